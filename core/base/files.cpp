@@ -1,0 +1,130 @@
+#include "core/base/files.h"
+
+#include "core/base/descriptor.h"
+#include "core/base/text.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <random>
+#include <system_error>
+
+namespace opscope {
+namespace {
+
+namespace fs = std::filesystem;
+
+tl::unexpected<Error> systemFailure(std::string_view action, const fs::path& path, int code = errno)
+{
+    const bool machineAtFault = code == ENOSPC || code == EDQUOT || code == EIO;
+    return fail(machineAtFault ? Fault::Environment : Fault::Input,
+                fmt::format("Cannot {} {}: {}", action, path.string(), std::generic_category().message(code)));
+}
+
+/// Where a symbolic link leads: renaming over the link itself would cut it.
+fs::path destination(const fs::path& path)
+{
+    std::error_code error;
+    const fs::path resolved = fs::weakly_canonical(fs::absolute(path, error), error);
+    return error ? path : resolved;
+}
+
+/// Devices and pipes, such as /dev/stdout, are written in place.
+bool isSpecial(const fs::path& path)
+{
+    std::error_code ignored;
+    return fs::is_other(path, ignored);
+}
+
+} // namespace
+
+Result<std::string> readFile(const fs::path& path)
+{
+    const FileDescriptor file(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    struct stat status{};
+    if (!file || ::fstat(file.get(), &status) != 0) {
+        return systemFailure("read", path);
+    }
+    std::string content;
+    std::array<char, 65536> buffer{};
+    while (std::max(content.size(), static_cast<std::size_t>(status.st_size)) <= maxFileBytes) {
+        const auto count = ::read(file.get(), buffer.data(), buffer.size());
+        if (count == 0) {
+            return content;
+        }
+        if (count > 0) {
+            content.append(buffer.data(), static_cast<std::size_t>(count));
+        } else if (errno != EINTR) {
+            return systemFailure("read", path);
+        }
+    }
+    return fail(Fault::Input, fmt::format("{} is over the limit of {}", path.string(), formatBytes(maxFileBytes)));
+}
+
+bool writeAll(int fd, std::string_view content)
+{
+    while (!content.empty()) {
+        const auto count = ::write(fd, content.data(), content.size());
+        if (count >= 0) {
+            content.remove_prefix(static_cast<std::size_t>(count));
+        } else if (errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
+}
+
+Result<> checkWritable(const fs::path& path)
+{
+    if (isSpecial(path)) {
+        return {};
+    }
+    const fs::path target = destination(path);
+    std::error_code ignored;
+    if (fs::is_directory(target, ignored)) {
+        return systemFailure("write", path, EISDIR);
+    }
+    if (::access(target.parent_path().c_str(), W_OK) != 0 ||
+        (fs::exists(target, ignored) && ::access(target.c_str(), W_OK) != 0)) {
+        return systemFailure("write", path);
+    }
+    return {};
+}
+
+Result<> writeFile(const fs::path& path, std::string_view content)
+{
+    if (auto writable = checkWritable(path); !writable) {
+        return writable;
+    }
+    if (isSpecial(path)) {
+        const FileDescriptor file(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+        return file && writeAll(file.get(), content) ? Result<>() : systemFailure("write", path);
+    }
+
+    const fs::path target = destination(path);
+    const fs::path draft = target.parent_path() / fmt::format(".opscope-{:08x}.tmp", std::random_device()());
+    const FileDescriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (!file) {
+        return systemFailure("write", path);
+    }
+    if (struct stat old{}; ::stat(target.c_str(), &old) == 0) {
+        ::fchmod(file.get(), old.st_mode & 0777U);
+    }
+    if (!writeAll(file.get(), content) || ::fsync(file.get()) != 0 || ::rename(draft.c_str(), target.c_str()) != 0) {
+        const int code = errno;
+        ::unlink(draft.c_str());
+        return systemFailure("write", path, code);
+    }
+    return {};
+}
+
+fs::path executableDirectory()
+{
+    std::error_code ignored;
+    return fs::read_symlink("/proc/self/exe", ignored).parent_path();
+}
+
+} // namespace opscope

@@ -1,0 +1,224 @@
+#include "core/graph/analysis.h"
+
+#include "core/graph/node_scope.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+namespace opscope {
+namespace {
+
+class Analyser {
+public:
+    Analyser(const Graph& graph, const NamedDimensions& dimensions)
+        : m_graph(graph), m_producers(graph.producers()), m_scope(graph, dimensions, m_storage, m_result)
+    {
+    }
+
+    Analysis run()
+    {
+        if (m_graph.nodes.empty()) {
+            report("empty-graph", "The graph has no operations.", "Add one.", {});
+        }
+        chooseStorage();
+        m_result.order = m_graph.topologicalOrder();
+        if (checkWiring()) {
+            for (const Id node : m_result.order) {
+                inferNode(node);
+            }
+            settleLooseInputs();
+        }
+        assignUids();
+        for (const auto& [id, facts] : m_result.tensors) {
+            if (facts.storage == Storage::Stored) {
+                m_result.bytes += volume(facts.dims) * info(facts.type).bytes;
+            }
+        }
+        return std::move(m_result);
+    }
+
+private:
+    void report(std::string code, std::string message, std::string remedy, const std::vector<Id>& subjects)
+    {
+        Finding finding{.code = std::move(code), .message = std::move(message), .remedy = std::move(remedy)};
+        for (const Id id : subjects) {
+            (m_graph.nodes.contains(id) ? finding.nodes : finding.tensors).push_back({id, m_graph.label(id)});
+        }
+        m_result.findings.push_back(std::move(finding));
+    }
+
+    template <typename Step>
+    void guarded(const Step& step)
+    {
+        try {
+            step();
+        } catch (NodeScope::Contradiction& contradiction) {
+            m_result.findings.push_back(std::move(contradiction.finding));
+        }
+    }
+
+    void chooseStorage()
+    {
+        for (const auto& entry : m_graph.nodes) {
+            for (const auto& input : entry.second.inputs) {
+                m_consumed.insert(input.second);
+            }
+        }
+        for (const auto& [id, tensor] : m_graph.tensors) {
+            const bool between = m_producers.contains(id) && m_consumed.contains(id);
+            m_storage[id] = tensor.storage.value_or(tensor.value ? Storage::ByValue
+                                                    : between    ? Storage::Virtual
+                                                                 : Storage::Stored);
+        }
+    }
+
+    /// False if the wires leave no order to infer shapes in.
+    bool checkWiring()
+    {
+        const auto before = m_result.findings.size();
+        std::set<Id> written;
+        for (const auto& [id, node] : m_graph.nodes) {
+            for (const auto& [port, tensor] : node.outputs) {
+                if (!written.insert(tensor).second) {
+                    report("two-producers",
+                           fmt::format("{} is written by both {} and {}.", m_graph.label(tensor),
+                                       m_graph.label(m_producers.at(tensor)), m_graph.label(id)),
+                           "Give each result a name or uid of its own.", {id, tensor});
+                }
+            }
+        }
+        if (m_result.order.size() < m_graph.nodes.size()) {
+            const Id node = nodeOnCycle();
+            report("cycle", fmt::format("{} depends on its own result.", m_graph.label(node)), "", {node});
+        }
+        return m_result.findings.size() == before;
+    }
+
+    /// Every node outside the order has a feeder outside it, so walking upstream must come round.
+    [[nodiscard]] Id nodeOnCycle() const
+    {
+        const std::set<Id> ordered(m_result.order.begin(), m_result.order.end());
+        Id current = 0;
+        for (const auto& entry : m_graph.nodes) {
+            current = current == 0 && !ordered.contains(entry.first) ? entry.first : current;
+        }
+        for (std::set<Id> seen; seen.insert(current).second;) {
+            for (const auto& input : m_graph.nodes.at(current).inputs) {
+                const auto producer = m_producers.find(input.second);
+                if (producer != m_producers.end() && !ordered.contains(producer->second)) {
+                    current = producer->second;
+                    break;
+                }
+            }
+        }
+        return current;
+    }
+
+    bool checkPorts(Id id, const std::vector<PortSpec>& specs, const Ports& connected)
+    {
+        const Node& node = m_graph.nodes.at(id);
+        bool complete = true;
+        for (const auto& port : specs) {
+            const bool present = !port.present || port.present(node);
+            if (present && !port.optional && !connected.contains(port.name)) {
+                report("unconnected",
+                       fmt::format("{} has nothing connected to {} ({}).", m_graph.label(id), port.name, port.help), "",
+                       {id});
+                complete = false;
+            } else if (!present && connected.contains(port.name)) {
+                report("unexpected-port",
+                       fmt::format("{} has a tensor on {}, a port that its settings leave out.", m_graph.label(id),
+                                   port.name),
+                       "", {id});
+                complete = false;
+            }
+        }
+        return complete;
+    }
+
+    void inferNode(Id id)
+    {
+        const Node& node = m_graph.nodes.at(id);
+        const Operation& operation = operationOf(node);
+        m_scope.enter(id);
+        bool ready = checkPorts(id, operation.inputs, node.inputs);
+        ready = checkPorts(id, operation.outputs, node.outputs) && ready;
+        for (const auto& input : node.inputs) {
+            const Id tensor = input.second;
+            if (!m_producers.contains(tensor) && m_visited.insert(tensor).second) {
+                guarded([&] { m_scope.settleInput(tensor, operation.inputLayout); });
+            }
+            // A fault upstream has its own finding; repeating it at every later node would bury it.
+            ready = ready && m_result.tensors.contains(tensor);
+        }
+        if (ready) {
+            guarded([&] { operation.infer(m_scope); });
+        }
+    }
+
+    /// Inputs that feed nothing do no harm and are not sent to cuDNN, but the editor shows their shapes.
+    void settleLooseInputs()
+    {
+        m_scope.enter(0);
+        const auto before = m_result.findings.size();
+        for (const auto& entry : m_graph.tensors) {
+            if (!m_producers.contains(entry.first) && !m_consumed.contains(entry.first)) {
+                guarded([&] { m_scope.settleInput(entry.first, std::nullopt); });
+            }
+        }
+        m_result.findings.resize(before);
+    }
+
+    void assignUids()
+    {
+        std::map<std::int64_t, Id> owners;
+        for (const auto& [id, tensor] : m_graph.tensors) {
+            if (tensor.uid && !owners.emplace(*tensor.uid, id).second) {
+                const Id first = owners.at(*tensor.uid);
+                report("duplicate-uid",
+                       fmt::format("{} and {} both have uid {}.", m_graph.label(first), m_graph.label(id), *tensor.uid),
+                       "Buffers are bound by uid, so each tensor needs its own.", {first, id});
+            }
+        }
+        std::int64_t next = 1;
+        for (auto& [id, facts] : m_result.tensors) {
+            while (owners.contains(next)) {
+                ++next;
+            }
+            const auto& own = m_graph.tensors.at(id).uid;
+            facts.uid = own ? *own : next++;
+        }
+    }
+
+    const Graph& m_graph;
+    std::map<Id, Id> m_producers;
+    std::map<Id, Storage> m_storage;
+    std::set<Id> m_consumed;
+    std::set<Id> m_visited;
+    Analysis m_result;
+    NodeScope m_scope;
+};
+
+} // namespace
+
+std::int64_t TensorFacts::bytes() const
+{
+    return elementSpan(dims, strides).value() * info(type).bytes;
+}
+
+std::string TensorFacts::describe() const
+{
+    if (storage == Storage::ByValue) {
+        return name(type) + " by value";
+    }
+    const std::string layout = volume(dims) == 1 ? "" : " " + describeLayout(dims, strides);
+    return fmt::format("{} {}{}", formatShape(dims), name(type), layout);
+}
+
+Analysis analyse(const Graph& graph, const NamedDimensions& dimensions)
+{
+    return Analyser(graph, dimensions).run();
+}
+
+} // namespace opscope

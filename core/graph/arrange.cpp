@@ -1,0 +1,119 @@
+#include "core/graph/arrange.h"
+
+#include "core/graph/edit.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace opscope {
+namespace {
+
+constexpr double rowGap = 14;
+
+std::map<Id, int> assignColumns(const Graph& graph, const std::map<Id, Id>& producers)
+{
+    std::map<Id, int> columns;
+    for (const auto& entry : graph.nodes) {
+        columns[entry.first] = 1;
+    }
+    for (const Id id : graph.topologicalOrder()) {
+        for (const auto& input : graph.nodes.at(id).inputs) {
+            if (producers.contains(input.second)) {
+                columns[id] = std::max(columns[id], columns[producers.at(input.second)] + 1);
+            }
+        }
+    }
+    // An input stands just before its first reader, which keeps its wire short.
+    for (const auto& [id, node] : graph.nodes) {
+        for (const auto& input : node.inputs) {
+            if (!producers.contains(input.second)) {
+                int& column = columns.try_emplace(input.second, columns[id] - 1).first->second;
+                column = std::min(column, columns[id] - 1);
+            }
+        }
+    }
+    for (const auto& entry : graph.tensors) {
+        if (!producers.contains(entry.first)) {
+            columns.try_emplace(entry.first, 0);
+        }
+    }
+    return columns;
+}
+
+double heightOf(const Graph& graph, Id id)
+{
+    return graph.nodes.contains(id) ? box::height(graph.nodes.at(id)) : box::inputHeight;
+}
+
+/// Works from the results backwards, ordering each column by the ports that its boxes feed, so that few wires cross.
+std::map<Id, Point> positions(const Graph& graph)
+{
+    const auto producers = graph.producers();
+    std::map<int, std::vector<Id>, std::greater<>> byColumn;
+    for (const auto& [id, column] : assignColumns(graph, producers)) {
+        byColumn[column].push_back(id);
+    }
+
+    std::map<Id, Point> placed;
+    std::map<Id, double> feeds; // The height of the topmost port that a box feeds.
+    for (auto& [column, ids] : byColumn) {
+        const auto wanted = [&](Id id) {
+            return feeds.contains(id) ? feeds.at(id) : std::numeric_limits<double>::max();
+        };
+        std::ranges::stable_sort(ids, {}, wanted);
+        double y = 0;
+        for (const Id id : ids) {
+            placed[id] = {column * (box::width + box::columnGap), y};
+            if (const auto node = graph.nodes.find(id); node != graph.nodes.end()) {
+                double portY = y;
+                for (const auto& port : operationOf(node->second).inputs) {
+                    if (const auto input = node->second.inputs.find(port.name); input != node->second.inputs.end()) {
+                        const Id source =
+                            producers.contains(input->second) ? producers.at(input->second) : input->second;
+                        feeds[source] = std::min(wanted(source), portY += 1);
+                    }
+                }
+            }
+            y += heightOf(graph, id) + rowGap;
+        }
+    }
+    return placed;
+}
+
+} // namespace
+
+double box::height(const Node& node)
+{
+    const Operation& operation = operationOf(node);
+    const auto rows =
+        std::max(presentPorts(operation.inputs, node).size(), presentPorts(operation.outputs, node).size());
+    return headerHeight + static_cast<double>(rows) * portSpacing + 6;
+}
+
+void arrange(Graph& graph)
+{
+    for (const auto& [id, position] : positions(graph)) {
+        edit::place(graph, id, position);
+    }
+}
+
+void arrangeUnplaced(Graph& graph)
+{
+    const auto all = positions(graph);
+    const auto current = [&](Id id) {
+        return graph.nodes.contains(id) ? graph.nodes.at(id).position : graph.tensors.at(id).position;
+    };
+    double below = 0;
+    for (const auto& entry : all) {
+        if (const auto position = current(entry.first)) {
+            below = std::max(below, position->y + heightOf(graph, entry.first) + rowGap);
+        }
+    }
+    for (const auto& [id, position] : all) {
+        if (!current(id)) {
+            edit::place(graph, id, {position.x, position.y + below});
+        }
+    }
+}
+
+} // namespace opscope

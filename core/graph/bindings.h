@@ -1,0 +1,25 @@
+#pragma once
+
+#include "core/graph/analysis.h"
+
+namespace opscope {
+
+/// Something that a program passes to a plan, by uid.
+struct Binding {
+    std::string name;
+    TensorFacts facts;
+    std::int64_t alignment = defaultAlignment;
+    double scalar = 1; ///< What OpScope passes for a by-value tensor.
+};
+
+/// The stored tensors, and the by-value scalars that are not constants of the graph, in order of uid.
+std::vector<Binding> bindings(const Graph& graph, const Analysis& analysis);
+
+/// One value in the given type, rounded to nearest and saturated, as it lies in memory.
+std::string encodeValue(DataType type, double value);
+double decodeValue(DataType type, const char* bytes);
+
+/// Reproducible test data in [-1, 1), or small whole numbers. The same seed gives the same bytes on every machine.
+std::string sampleData(DataType type, std::size_t count, std::uint64_t seed);
+
+} // namespace opscope

@@ -1,0 +1,104 @@
+#pragma once
+
+#include "core/graph/data_type.h"
+#include "core/graph/extent.h"
+
+namespace opscope {
+
+/// Identifies a tensor or a node within its graph, through renaming and reordering. Not cuDNN's uid.
+using Id = int;
+
+inline constexpr std::size_t maxNodes = 10'000;
+inline constexpr std::size_t maxTensors = 50'000;
+inline constexpr std::int64_t defaultAlignment = 16;
+
+/// The top left corner of a box on the canvas, in pixels at 100 % zoom.
+struct Point {
+    double x = 0;
+    double y = 0;
+    bool operator==(const Point&) const = default;
+};
+
+enum class Storage {
+    Stored,  ///< A buffer on the GPU.
+    Virtual, ///< Lives only between two operations.
+    ByValue, ///< A scalar passed from the host.
+};
+
+inline constexpr NameTable<Storage, 3> storages{{{
+    {Storage::Stored, "stored"},
+    {Storage::Virtual, "virtual"},
+    {Storage::ByValue, "by-value"},
+}}};
+
+/// A tensor as its author wrote it. What is left empty is inferred by analyse().
+struct Tensor {
+    std::string name;
+    std::optional<std::int64_t> uid;
+    std::optional<DataType> type;
+    Extents dims;
+    Extents strides;
+    std::optional<Layout> layout; ///< Used where no strides are given.
+    std::optional<Storage> storage;
+    std::optional<double> value;               ///< Makes a by-value scalar a constant of the graph.
+    std::int64_t alignment = defaultAlignment; ///< Bytes.
+    std::optional<Point> position;             ///< Only the graph's inputs have a box of their own.
+    bool operator==(const Tensor&) const = default;
+};
+
+/// std::monostate is "not set".
+using Attribute = std::variant<std::monostate, bool, std::int64_t, double, Shape, std::string>;
+/// From port name to tensor.
+using Ports = std::map<std::string, Id>;
+
+struct Node {
+    std::string name;
+    std::string operation; ///< The id of an entry in the catalogue.
+    std::optional<DataType> computeType;
+    std::map<std::string, Attribute> attributes; ///< Those that differ from the catalogue's defaults.
+    Ports inputs;
+    Ports outputs;
+    std::optional<Point> position;
+    bool operator==(const Node&) const = default;
+};
+
+struct Graph {
+    std::string name;
+    DataType ioType = DataType::Half;            ///< For stored tensors with no type of their own.
+    DataType intermediateType = DataType::Float; ///< Likewise for virtual tensors.
+    DataType computeType = DataType::Float;      ///< Likewise for nodes.
+    std::map<Id, Tensor> tensors;
+    std::map<Id, Node> nodes;
+
+    /// Nodes and tensors draw on one sequence, so an id says which of them it is.
+    [[nodiscard]] Id nextId() const;
+    Id add(Tensor tensor);
+    Id add(Node node);
+
+    /// From each tensor that a node writes to that node. All other tensors are the graph's inputs.
+    [[nodiscard]] std::map<Id, Id> producers() const;
+    /// The nodes, each after those that feed it. Nodes on or behind a cycle are left out.
+    [[nodiscard]] std::vector<Id> topologicalOrder() const;
+    /// The name of a node or tensor, or a stand-in where it has none.
+    [[nodiscard]] std::string label(Id id) const;
+
+    bool operator==(const Graph&) const = default;
+};
+
+struct Document {
+    NamedDimensions dimensions;
+    std::vector<Graph> graphs;
+    bool operator==(const Document&) const = default;
+};
+
+/// One graph with all that is needed to give its dims values: what cuDNN is asked about.
+struct Problem {
+    Graph graph;
+    NamedDimensions dimensions;
+    bool operator==(const Problem&) const = default;
+};
+
+/// The same problem with no positions: two that compare equal this way get the same answer.
+Problem withoutPositions(Problem problem);
+
+} // namespace opscope

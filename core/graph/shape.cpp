@@ -1,0 +1,124 @@
+#include "core/graph/shape.h"
+
+#include "core/base/text.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace opscope {
+namespace {
+
+/// Axes from slowest to fastest.
+using AxisOrder = std::vector<std::size_t>;
+
+AxisOrder axisOrder(std::size_t rank, Layout layout)
+{
+    AxisOrder order(rank);
+    std::iota(order.begin(), order.end(), 0);
+    if (layout == Layout::ChannelsLast && rank >= 3) {
+        std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+    } else if (layout == Layout::ColumnMajor && rank >= 2) {
+        std::swap(order[rank - 1], order[rank - 2]);
+    } else if (layout == Layout::Bshd && rank == 4) {
+        std::swap(order[1], order[2]);
+    }
+    return order;
+}
+
+Shape stridesInOrder(const Shape& dims, const AxisOrder& order)
+{
+    Shape strides(dims.size());
+    std::int64_t step = 1;
+    for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
+        strides[*axis] = step;
+        step *= dims[*axis];
+    }
+    return strides;
+}
+
+bool hasLayout(const Shape& dims, const Shape& strides, Layout layout, bool countUnitAxes)
+{
+    const Shape packed = packedStrides(dims, layout);
+    for (std::size_t i = 0; i < dims.size(); ++i) {
+        if ((countUnitAxes || dims[i] != 1) && strides[i] != packed[i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/// With axes of size 1 several layouts fit; the one that gives exactly these strides is what the author meant.
+std::optional<Layout> findLayout(const Shape& dims, const Shape& strides)
+{
+    for (const bool exactly : {true, false}) {
+        for (const auto& entry : layouts.entries) {
+            if (hasLayout(dims, strides, entry.first, exactly)) {
+                return entry.first;
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+std::optional<std::int64_t> elementCount(const Shape& dims)
+{
+    std::int64_t count = 1;
+    for (const auto dim : dims) {
+        if (__builtin_mul_overflow(count, dim, &count) || count > maxElements) {
+            return std::nullopt;
+        }
+    }
+    return count;
+}
+
+std::optional<std::int64_t> elementSpan(const Shape& dims, const Shape& strides)
+{
+    std::int64_t span = 1;
+    for (std::size_t i = 0; i < dims.size(); ++i) {
+        const auto reach = elementCount({dims[i] - 1, strides[i]});
+        if (!reach || span + *reach > maxElements) {
+            return std::nullopt;
+        }
+        span += *reach;
+    }
+    return span;
+}
+
+Shape packedStrides(const Shape& dims, Layout layout)
+{
+    return stridesInOrder(dims, axisOrder(dims.size(), layout));
+}
+
+Shape packedStridesLike(const Shape& dims, const Shape& otherDims, const Shape& otherStrides)
+{
+    if (const auto layout = findLayout(otherDims, otherStrides)) {
+        return packedStrides(dims, *layout);
+    }
+    AxisOrder order = axisOrder(dims.size(), Layout::RowMajor);
+    std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) { return otherStrides[a] > otherStrides[b]; });
+    return stridesInOrder(dims, order);
+}
+
+std::string describeLayout(const Shape& dims, const Shape& strides)
+{
+    const auto layout = findLayout(dims, strides);
+    if (!layout) {
+        return "strided";
+    }
+    if (*layout == Layout::ChannelsLast && (dims.size() == 4 || dims.size() == 5)) {
+        return dims.size() == 4 ? "NHWC" : "NDHWC";
+    }
+    if (*layout == Layout::ChannelsLast && dims.size() == 3) {
+        return "column-major"; // The same strides, and matrices are far more common than 1-D convolutions.
+    }
+    return *layout == Layout::Bshd ? "BSHD" : layouts.name(*layout);
+}
+
+std::string formatShape(const Shape& dims)
+{
+    return join(dims, "x");
+}
+
+} // namespace opscope

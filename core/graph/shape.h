@@ -1,0 +1,40 @@
+#pragma once
+
+#include "core/base/names.h"
+
+#include <cstdint>
+
+namespace opscope {
+
+/// Dims or strides, in elements, in cuDNN's logical order (N, C, spatial... for convolutions).
+using Shape = std::vector<std::int64_t>;
+
+inline constexpr std::size_t maxRank = 8; // CUDNN_DIM_MAX
+/// Far beyond any GPU, and small enough that byte counts and sums of a few cannot overflow.
+inline constexpr std::int64_t maxElements = std::int64_t{1} << 48;
+
+enum class Layout { RowMajor, ChannelsLast, ColumnMajor, Bshd };
+
+inline constexpr NameTable<Layout, 4> layouts{{{
+    {Layout::RowMajor, "row-major"},
+    {Layout::ChannelsLast, "channels-last"},
+    {Layout::ColumnMajor, "column-major"},
+    {Layout::Bshd, "bshd"},
+}}};
+
+/// Nothing if the count is past maxElements.
+std::optional<std::int64_t> elementCount(const Shape& dims);
+/// Elements from the first to the last that the strides reach. Nothing if past maxElements.
+std::optional<std::int64_t> elementSpan(const Shape& dims, const Shape& strides);
+
+/// A layout that means nothing at this rank, such as BSHD for a matrix, gives row-major strides.
+Shape packedStrides(const Shape& dims, Layout layout);
+/// Packed strides with the axes in the same order in memory as in another tensor of the same rank.
+Shape packedStridesLike(const Shape& dims, const Shape& otherDims, const Shape& otherStrides);
+
+/// "NHWC", "column-major", "strided" and so on.
+std::string describeLayout(const Shape& dims, const Shape& strides);
+/// "8x32x16x16"
+std::string formatShape(const Shape& dims);
+
+} // namespace opscope
