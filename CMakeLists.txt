@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.22)
+project(OpScope VERSION 0.1.0 LANGUAGES CXX)
+
+option(OPSCOPE_GUI "Build the window, which needs Qt 6 and QCustomPlot" ON)
+option(OPSCOPE_TESTS "Build the tests, which need the window" ON)
+option(OPSCOPE_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
+endif()
+
+# Leaving fields out of a designated initializer is how defaults are taken here.
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+                    -Wno-missing-field-initializers $<$<BOOL:${OPSCOPE_WERROR}>:-Werror>)
+
+# GCC raises this falsely inside std::optional and std::variant.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(tl-expected REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(CLI11 REQUIRED)
+include(cmake/Nvidia.cmake)
+include(cmake/Embed.cmake)
+
+add_subdirectory(core)
+if(OPSCOPE_GUI)
+    find_package(Qt6 6.2 REQUIRED COMPONENTS Widgets PrintSupport Test)
+    find_package(QCustomPlotQt6 REQUIRED)
+    add_subdirectory(ui)
+endif()
+add_subdirectory(app)
+if(OPSCOPE_GUI AND OPSCOPE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

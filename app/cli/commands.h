@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+/// Each command returns its exit status, or throws a Failure.
+namespace opscope::cli {
+
+enum ExitStatus { Yes = 0, No = 1, BadInput = 2, BadEnvironment = 3, Interrupted = 130 };
+
+struct Options {
+    std::vector<std::string> files;
+    std::optional<std::string> graph;
+    std::optional<std::string> target;
+    std::optional<std::string> output;
+    std::optional<std::string> config;
+    std::string kind;
+    std::string dialect = "uid";
+    std::optional<double> budget;
+    double timeLimit = 120;
+    int jobs = 0;
+    bool json = false;
+    bool all = false;
+    bool quick = false;
+    bool reasons = false;
+    bool run = false;
+};
+
+ExitStatus check(const Options& options);
+ExitStatus configs(const Options& options);
+ExitStatus bench(const Options& options);
+ExitStatus show(const Options& options);
+ExitStatus savePlan(const Options& options);
+ExitStatus showPlan(const Options& options);
+ExitStatus runPlan(const Options& options);
+ExitStatus targets(const Options& options);
+ExitStatus exportGraph(const Options& options);
+
+} // namespace opscope::cli

@@ -1,0 +1,97 @@
+#include "app/cli/report.h"
+
+#include "app/cli/terminal.h"
+#include "core/base/text.h"
+#include "core/explain/reasons.h"
+#include "core/measure/statistics.h"
+
+#include <fmt/format.h>
+
+namespace opscope::cli {
+namespace {
+
+std::vector<std::string> reasonLines(Status status, const std::vector<std::string>& reasons, bool all)
+{
+    const std::string main = describeFailure(status, reasons);
+    if (main.empty() || (all && !reasons.empty())) {
+        return reasons;
+    }
+    return {elided(main, 400)};
+}
+
+std::string medianOf(const Config* config)
+{
+    return config && !config->samples.empty() ? formatMicroseconds(summarise(config->samples).median) : "";
+}
+
+} // namespace
+
+void printVerdict(const Run& run)
+{
+    const std::string where = run.environment.device.empty() ? "" : " on " + run.environment.describe();
+    printLine(fmt::format("{}: {}{}", run.problem.graph.name, verdicts.name(run.verdict), where));
+    for (const auto& finding : run.findings) {
+        printLine("  " + elided(finding.message, 600) + (finding.remedy.empty() ? "" : " " + finding.remedy));
+    }
+}
+
+void printConfigs(const Run& run, bool allReasons)
+{
+    if (run.configs.empty()) {
+        return;
+    }
+    Table table({"Heuristics", "Config", "Status", ">Median µs", ">Spread", ">Workspace", "Knobs", "Notes"});
+    for (const auto& config : run.configs) {
+        table.add({config.describeRanks(), config.key.tag(), run.describeStatus(config), medianOf(&config),
+                   config.samples.empty() ? "" : formatMicroseconds(summarise(config.samples).spread()),
+                   config.workspace ? formatBytes(*config.workspace) : "", config.key.describeKnobs(),
+                   config.notes.describe()},
+                  reasonLines(config.status, config.reasons, allReasons));
+    }
+    printLine();
+    table.print();
+    printLine();
+    printLine(run.describeCounts() + (run.complete ? "." : ". The run stopped early."));
+    if (run.fastest()) {
+        printLine(run.describeWinner());
+    }
+}
+
+void printEngines(const Run& run, bool allReasons)
+{
+    if (run.engines.empty()) {
+        return;
+    }
+    Table table({">Engine", "Status", "Knob ranges"});
+    for (const auto& engine : run.engines) {
+        table.add({std::to_string(engine.number), statuses.name(engine.status), engine.describeKnobs()},
+                  reasonLines(engine.status, engine.reasons, allReasons));
+    }
+    printLine();
+    table.print();
+}
+
+void printSummary(const std::vector<Run>& runs)
+{
+    Table table({"Graph", ">Default µs", ">Fastest µs", "Fastest config", "Configs"});
+    for (const auto& run : runs) {
+        const Config* best = run.fastest();
+        table.add({run.problem.graph.name, medianOf(run.firstWorking()), medianOf(best),
+                   best ? best->key.tag() : verdicts.name(run.verdict), run.describeCounts()});
+    }
+    table.print();
+}
+
+void printExecution(const Execution& execution)
+{
+    printLine(fmt::format("Ran on {} in {} µs.", execution.environment.describe(),
+                          formatMicroseconds(summarise(execution.samples).median)));
+    Table table({"Output", ">Uid", "Checksum", ">Mean magnitude", ">Not finite"});
+    for (const auto& output : execution.outputs) {
+        table.add({output.name, std::to_string(output.uid), output.checksum,
+                   fmt::format("{:.6g}", output.meanMagnitude), std::to_string(output.nonFinite)});
+    }
+    table.print();
+}
+
+} // namespace opscope::cli

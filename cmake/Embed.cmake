@@ -1,0 +1,11 @@
+# Writes `{"stem", R"(content)"},` for each text file into OUTPUT, to be included inside an initializer.
+function(embed_text_files output)
+    set(entries "")
+    foreach(file ${ARGN})
+        file(READ ${file} content)
+        cmake_path(GET file STEM stem)
+        string(APPEND entries "{\"${stem}\", R\"embedded(${content})embedded\"},\n")
+    endforeach()
+    file(GENERATE OUTPUT ${output} CONTENT "${entries}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+endfunction()

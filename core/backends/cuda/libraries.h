@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/measure/run.h"
+
+/// Finds and opens NVIDIA's libraries. They stay open until the process ends.
+namespace opscope::cuda {
+
+/// Opens a library by its file name, such as "libcudnn.so.9". Throws a Failure that says where it looked.
+void* requireLibrary(const std::string& name);
+/// Null if it is missing.
+void* findLibrary(const std::string& name);
+
+/// Opens the best libcuda there is: the driver's, else cuda-compat's, else the toolkit's stub.
+DriverKind loadDriver();
+/// Such as "580.65.06". Empty if it cannot be told.
+std::string driverVersion();
+
+/// From the name of each library that was opened to its path.
+const std::map<std::string, std::string>& loadedLibraries();
+
+void* requireSymbol(void* library, const char* name);
+
+} // namespace opscope::cuda
+
+/// Declares a member that points at the library's function of the same name. The class has a `library` before it.
+#define OPSCOPE_IMPORT(function)                                                                                       \
+    decltype(&::function) function =                                                                                   \
+        reinterpret_cast<decltype(&::function)>(::opscope::cuda::requireSymbol(library, #function))

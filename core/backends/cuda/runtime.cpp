@@ -1,0 +1,64 @@
+#include "core/backends/cuda/runtime.h"
+
+#include "core/base/text.h"
+
+#include <fmt/format.h>
+
+namespace opscope::cuda {
+
+const Runtime& runtime()
+{
+    loadDriver();
+    static const Runtime functions;
+    return functions;
+}
+
+void check(cudaError_t status, std::string_view doing)
+{
+    if (status != cudaSuccess) {
+        throw Failure(Fault::Refused,
+                      fmt::format("CUDA failed while {}: {}", doing, runtime().cudaGetErrorString(status)));
+    }
+}
+
+void findGpus(protocol::Machine& machine)
+{
+    machine.driverKind = loadDriver();
+    int count = 0;
+    const cudaError_t status = runtime().cudaGetDeviceCount(&count);
+    for (int ordinal = 0; status == cudaSuccess && ordinal < count; ++ordinal) {
+        cudaDeviceProp properties{};
+        check(runtime().cudaGetDeviceProperties(&properties, ordinal), "asking about a GPU");
+        machine.gpus.push_back({properties.name, properties.major * 10 + properties.minor,
+                                static_cast<std::int64_t>(properties.totalGlobalMem)});
+    }
+    if (machine.gpus.empty()) {
+        machine.whyNoGpu = machine.driverKind == DriverKind::Real
+                               ? runtime().cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status)
+                               : "no NVIDIA driver is installed";
+    }
+}
+
+Memory allocate(std::size_t bytes, std::string_view purpose)
+{
+    void* pointer = nullptr;
+    check(runtime().cudaMalloc(&pointer, bytes),
+          fmt::format("allocating {} for {}", formatBytes(static_cast<std::int64_t>(bytes)), purpose));
+    return {pointer, runtime().cudaFree};
+}
+
+Stream makeStream()
+{
+    cudaStream_t stream = nullptr;
+    check(runtime().cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+    return {stream, runtime().cudaStreamDestroy};
+}
+
+Event makeEvent()
+{
+    cudaEvent_t event = nullptr;
+    check(runtime().cudaEventCreate(&event), "creating an event");
+    return {event, runtime().cudaEventDestroy};
+}
+
+} // namespace opscope::cuda

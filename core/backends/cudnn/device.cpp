@@ -1,0 +1,89 @@
+#include "core/backends/cudnn/device.h"
+
+#include "core/backends/cudnn/log.h"
+#include "core/base/text.h"
+#include "core/explain/reasons.h"
+#include "core/formats/json.h"
+#include "core/formats/plan.h"
+
+#include <cudnn_frontend_version.h>
+#include <fmt/format.h>
+
+namespace opscope::cudnn {
+namespace {
+
+std::string cudnnVersion()
+{
+    return formatCudnnVersion(static_cast<std::int64_t>(api().cudnnGetVersion()));
+}
+
+} // namespace
+
+protocol::Machine probe()
+{
+    protocol::Machine machine{.cudnnVersion = cudnnVersion()};
+    cuda::findGpus(machine);
+    machine.libraries = cuda::loadedLibraries();
+    return machine;
+}
+
+Device::Device(Target target) : m_target(std::move(target))
+{
+    int cudaVersion = 0;
+    cuda::runtime().cudaRuntimeGetVersion(&cudaVersion);
+    m_environment = {.onGpu = m_target.gpu.has_value(),
+                     .driverKind = cuda::loadDriver(),
+                     .driverVersion = cuda::driverVersion(),
+                     .cudaVersion = formatCudaVersion(cudaVersion),
+                     .cudnnVersion = cudnnVersion(),
+                     .frontendVersion = formatCudnnVersion(CUDNN_FRONTEND_VERSION)};
+    const Log log;
+    const auto opened = attempt([&] { m_target.gpu ? openGpu() : readDescription(); });
+    if (!opened) {
+        throw Failure(Fault::Environment, fmt::format("Cannot use the target {}: {}.", m_target.name,
+                                                      mainReason(log.reasons(opened.error().message))));
+    }
+}
+
+void Device::openGpu()
+{
+    protocol::Machine machine;
+    cuda::findGpus(machine);
+    const int ordinal = *m_target.gpu;
+    if (ordinal < 0 || ordinal >= std::ssize(machine.gpus)) {
+        throw Failure(Fault::Environment, machine.gpus.empty()
+                                              ? machine.whyNoGpu
+                                              : "this machine has " + counted(machine.gpus.size(), "GPU"));
+    }
+    m_environment.device = machine.gpus[ordinal].name;
+    m_environment.sm = machine.gpus[ordinal].sm;
+    // This also makes the context current, without which norm engines fail to build.
+    cuda::check(cuda::runtime().cudaSetDevice(ordinal), "choosing the GPU");
+    cuda::findLibrary("libcublasLt.so.13"); // For the one engine that calls it. The others do without.
+    m_stream = cuda::makeStream();
+    cudnnHandle_t handle = nullptr;
+    check(api().cudnnCreate(&handle));
+    m_handle = {handle, api().cudnnDestroy};
+    check(api().cudnnSetStream(handle, stream()));
+}
+
+void Device::readDescription()
+{
+    const std::string& text = m_target.description;
+    const JsonView json = JsonView::parse(text);
+    m_environment.device = json["deviceName"].text();
+    m_environment.sm = json["deviceVer"].integer() / 10;
+    m_properties.emplace(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR);
+    check(api().cudnnBackendSetAttribute(m_properties->raw(), CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION,
+                                         CUDNN_TYPE_CHAR, std::ssize(text) + 1, text.c_str()));
+    m_properties->finalize();
+}
+
+void Device::describeTo(const Descriptor& descriptor, cudnnBackendAttributeName_t attribute) const
+{
+    if (m_properties) {
+        descriptor.set(attribute, {*m_properties});
+    }
+}
+
+} // namespace opscope::cudnn

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/backends/cudnn/device.h"
+
+/// Engines and configs through the backend API, because cudnn-frontend lacks many knobs and hides the refusals.
+namespace opscope::cudnn {
+
+/// The configs of modes A, B and FALLBACK, each once, with those that the heuristics drop in their places.
+std::vector<Config> listConfigs(const Device& device, const Descriptor& graph);
+
+std::vector<Engine> listEngines(const Device& device, const Descriptor& graph);
+
+/// Sets up and finalizes `config`, an empty engine config descriptor. Throws Failure if cuDNN refuses.
+void configure(const Device& device, const Descriptor& graph, const ConfigKey& key, const Descriptor& config);
+
+/// The row of a finalized config.
+Config describeConfig(const Descriptor& config);
+
+} // namespace opscope::cudnn

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "core/client/protocol.h"
+
+#include <memory>
+
+namespace opscope {
+
+/// Answers the protocol's requests. It keeps the device and the buffers of the last one, and no other state.
+class Service {
+public:
+    Service();
+    ~Service();
+
+    Result<protocol::Reply> answer(const protocol::Request& request);
+
+private:
+    class State;
+    std::unique_ptr<State> m_state;
+};
+
+} // namespace opscope

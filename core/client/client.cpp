@@ -1,0 +1,158 @@
+#include "core/client/client.h"
+
+#include "core/client/survey.h"
+#include "core/explain/reasons.h"
+#include "core/graph/analysis.h"
+
+#include <fmt/format.h>
+
+#include <sched.h>
+
+#include <algorithm>
+
+namespace opscope {
+namespace {
+
+using protocol::Action;
+
+int usableCores()
+{
+    cpu_set_t cores;
+    return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+Result<> needGpu(const Target& target, std::string_view task)
+{
+    if (target.gpu) {
+        return {};
+    }
+    return fail(Fault::Environment,
+                fmt::format("{} needs a GPU, and the target {} is only a description of one.", task, target.name));
+}
+
+Result<> needValid(const Problem& problem)
+{
+    const Analysis analysis = analyse(problem);
+    return analysis.valid() ? Result<>()
+                            : fail(Fault::Refused, "The graph is invalid: " + analysis.findings.front().message);
+}
+
+} // namespace
+
+Client::Client(WorkerSettings settings)
+{
+    constexpr int mostByDefault = 8;
+    const int jobs = settings.jobs > 0 ? settings.jobs : std::min(usableCores(), mostByDefault);
+    for (int i = 0; i < jobs; ++i) {
+        m_workers.emplace_back(settings);
+    }
+}
+
+Result<protocol::Machine> Client::probe(const std::stop_token& stop)
+{
+    if (!m_machine) {
+        const auto reply = m_workers.front().ask({.action = Action::Probe}, stop);
+        if (!reply) {
+            return fail(reply.error().error);
+        }
+        m_machine = reply->machine;
+    }
+    return *m_machine;
+}
+
+Result<Run> Client::survey(const Problem& problem, const Target& target, const SurveyOptions& options,
+                           const std::stop_token& stop)
+{
+    if (const auto possible = options.depth == Depth::Time ? needGpu(target, "Timing") : Result<>(); !possible) {
+        return fail(possible.error());
+    }
+    auto count = std::ssize(m_workers);
+    if (const auto machine = target.gpu ? probe(stop) : fail(Fault::Refused, "");
+        machine && *target.gpu < std::ssize(machine->gpus)) {
+        // Each worker's CUDA context takes about half a GiB, and the graph's buffers need the rest.
+        constexpr std::int64_t memoryPerWorker = std::int64_t{4} << 30;
+        count = std::clamp<std::int64_t>(machine->gpus[*target.gpu].memory / memoryPerWorker, 1, count);
+    }
+    std::vector<Worker*> workers;
+    for (auto worker = m_workers.begin(); worker != m_workers.begin() + count; ++worker) {
+        workers.push_back(&*worker);
+    }
+    return runSurvey(workers, problem, target, options, stop);
+}
+
+Result<protocol::Reply> Client::askAboutConfig(const protocol::Request& request, const std::stop_token& stop)
+{
+    auto reply = m_workers.front().ask(request, stop);
+    if (!reply) {
+        return fail(reply.error().error);
+    }
+    if (!reply->refusal.empty()) {
+        return fail(Fault::Refused, "cudnn-frontend refuses the graph: " + reply->refusal);
+    }
+    const Config& config = reply->configs.at(0);
+    if (config.works()) {
+        return std::move(*reply);
+    }
+    const char* outcome = request.plan.empty() ? "does not build" : "does not load";
+    if (config.status == Status::RunFailed) {
+        m_workers.front().restart();
+        outcome = "fails to run";
+    }
+    return fail(Fault::Refused, fmt::format("{} {} on {}: {}", config.key.tag(), outcome, reply->environment.describe(),
+                                            describeFailure(config.status, config.reasons)));
+}
+
+Result<SavedPlan> Client::savePlan(const Problem& problem, const Target& target, std::optional<ConfigKey> config,
+                                   bool runFirst, const std::stop_token& stop)
+{
+    return attempt([&] {
+        orThrow(needValid(problem));
+        orThrow(runFirst ? needGpu(target, "Running a plan") : Result<>());
+        if (!config) {
+            const Run run = orThrow(survey(problem, target, {}, stop));
+            if (!run.firstWorking()) {
+                throw Failure(Fault::Refused, fmt::format("There is no plan to save: the verdict is {}. {}",
+                                                          verdicts.name(run.verdict), run.findings.at(0).message));
+            }
+            config = run.firstWorking()->key;
+        }
+        auto reply = orThrow(askAboutConfig({.action = runFirst ? Action::Execute : Action::Build,
+                                             .target = target,
+                                             .problem = problem,
+                                             .config = *config,
+                                             .wantPlan = true,
+                                             .wantOutputs = runFirst},
+                                            stop));
+        if (reply.plan.empty()) {
+            throw Failure(Fault::Refused,
+                          fmt::format("{} builds, but cuDNN cannot serialize it: {}", config->tag(), reply.whyNoPlan));
+        }
+        const Config& built = reply.configs.front();
+        return SavedPlan{std::move(reply.plan), built, {reply.environment, reply.outputs, built.samples}};
+    });
+}
+
+Result<Execution> Client::runPlan(const Plan& plan, const Target& target, const std::stop_token& stop)
+{
+    return attempt([&] {
+        orThrow(needGpu(target, "Running a plan"));
+        orThrow(needValid({plan.graph}));
+        const auto reply = orThrow(askAboutConfig({.action = Action::Execute,
+                                                   .target = target,
+                                                   .problem = {plan.graph},
+                                                   .config = plan.config,
+                                                   .plan = plan.bytes,
+                                                   .wantOutputs = true},
+                                                  stop));
+        return Execution{reply.environment, reply.outputs, reply.configs.front().samples};
+    });
+}
+
+std::string planCaveat(const Environment& environment)
+{
+    return environment.onGpu ? ""
+                             : "This plan was built with no GPU. Some engines can be asked only on the card itself, "
+                               "so a plan built there may be faster.";
+}
+
+} // namespace opscope

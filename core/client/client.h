@@ -1,0 +1,58 @@
+#pragma once
+
+#include "core/client/worker.h"
+#include "core/formats/plan.h"
+
+#include <deque>
+
+namespace opscope {
+
+enum class Depth {
+    Verdict, ///< Build configs until one works.
+    Build,   ///< Build them all.
+    Time,    ///< Build and time them all. Needs a GPU.
+};
+
+struct SurveyOptions {
+    Depth depth = Depth::Verdict;
+    bool engines = false;
+    /// The run stops about then, but not before one config has been timed.
+    std::optional<Seconds> budget;
+    /// Given the whole run each time that it has grown. Called on any thread, but never twice at once.
+    std::function<void(const Run&)> onProgress;
+};
+
+struct SavedPlan {
+    std::string bytes;
+    Config config;
+    Execution execution; ///< Has samples and outputs only if the plan was run before it was saved.
+};
+
+/// Puts questions to a pool of workers. The calls block, and are for one thread at a time.
+class Client {
+public:
+    explicit Client(WorkerSettings settings = {});
+
+    Result<protocol::Machine> probe(const std::stop_token& stop = {});
+
+    /// A run that is cancelled is returned as far as it got.
+    Result<Run> survey(const Problem& problem, const Target& target, const SurveyOptions& options = {},
+                       const std::stop_token& stop = {});
+
+    /// With no config, takes cuDNN's default: the first that builds.
+    Result<SavedPlan> savePlan(const Problem& problem, const Target& target, std::optional<ConfigKey> config,
+                               bool runFirst = false, const std::stop_token& stop = {});
+
+    Result<Execution> runPlan(const Plan& plan, const Target& target, const std::stop_token& stop = {});
+
+private:
+    Result<protocol::Reply> askAboutConfig(const protocol::Request& request, const std::stop_token& stop);
+
+    std::deque<Worker> m_workers;
+    std::optional<protocol::Machine> m_machine;
+};
+
+/// What the user should know of a plan that was built from a description of the GPU. Empty for one built on it.
+std::string planCaveat(const Environment& environment);
+
+} // namespace opscope

@@ -1,0 +1,110 @@
+#include "core/client/target.h"
+
+#include "core/base/files.h"
+#include "core/base/text.h"
+#include "core/formats/input.h"
+#include "core/formats/json.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+namespace opscope {
+namespace {
+
+/// "RTX 4090", "rtx-4090" and "sm_89" as they are listed below.
+std::string normalised(std::string_view name)
+{
+    std::string text = lowered(name);
+    std::erase_if(text, [](char c) { return c == ' ' || c == '-' || c == '_'; });
+    return text;
+}
+
+/// cuDNN takes a description with keys missing or misspelt in silence, and then refuses every engine.
+std::string checkedDescription(const std::string& content)
+{
+    const JsonView json = JsonView::parse(decodeText(content));
+    for (const auto& [key, example] : JsonView::parse(builtInTargets().front().target.description).members()) {
+        const JsonView value = json[key];
+        if (example.isText()) {
+            std::ignore = value.text();
+        } else if (example.isInteger() ? value.integer() < 0 : value.integers().size() != example.items().size()) {
+            value.reject("expected a value such as " + example.dump());
+        }
+    }
+    return json.dump();
+}
+
+} // namespace
+
+const std::vector<BuiltInTarget>& builtInTargets()
+{
+    static const std::vector<BuiltInTarget> all = [] {
+        const std::map<std::string, std::string> descriptions{
+#include "targets.inc"
+        };
+        std::vector<BuiltInTarget> targets;
+        const auto add = [&](const std::string& name, std::vector<std::string> cards) {
+            const JsonView json = JsonView::parse(descriptions.at(name));
+            targets.push_back({.target = {.name = name, .description = json.dump()},
+                               .device = json["deviceName"].text(),
+                               .cards = std::move(cards),
+                               .derived = name != "sm90"});
+        };
+        add("sm75", {"t4", "rtx2080"});
+        add("sm80", {"a100", "a30"});
+        add("sm86", {"rtx3090", "rtx3080", "a10", "a40"});
+        add("sm89", {"rtx4090", "rtx4080", "l4", "l40", "l40s"});
+        add("sm90", {"h100", "h200"});
+        add("sm100", {"b200", "b100"});
+        add("sm120", {"rtx5090", "rtx5080"});
+        return targets;
+    }();
+    return all;
+}
+
+Target gpuTarget(int ordinal)
+{
+    return {.name = fmt::format("gpu:{}", ordinal), .gpu = ordinal};
+}
+
+Result<Target> resolveTarget(std::string_view text)
+{
+    const std::string name = normalised(text);
+    if (name == "gpu") {
+        return gpuTarget(0);
+    }
+    if (name.starts_with("gpu:")) {
+        const auto ordinal = parseInteger(text.substr(text.find(':') + 1));
+        if (!ordinal || *ordinal < 0 || *ordinal > 1023) {
+            return fail(Fault::Input,
+                        fmt::format("'{}' is not a GPU. Write gpu:0, gpu:1 and so on.", elided(text, 40)));
+        }
+        return gpuTarget(static_cast<int>(*ordinal));
+    }
+    std::vector<std::string> known;
+    for (const auto& entry : builtInTargets()) {
+        if (entry.target.name == name || std::ranges::count(entry.cards, name) > 0) {
+            return entry.target;
+        }
+        known.push_back(entry.target.name);
+    }
+
+    const std::filesystem::path path(text);
+    if (std::error_code ignored; !exists(path, ignored)) {
+        return fail(Fault::Input, fmt::format("'{}' is neither a target nor a file. The targets are gpu, gpu:N, {} and "
+                                              "the cards that `opscope targets` lists.",
+                                              elided(text, 200), join(known, ", ")));
+    }
+    return readFile(path).and_then([&](const std::string& content) -> Result<Target> {
+        const auto description = attempt([&] { return checkedDescription(content); });
+        if (!description) {
+            return fail(Fault::Input, fmt::format("Cannot read {} as a device description: {}", path.string(),
+                                                  description.error().message));
+        }
+        return Target{.name = path.filename().string(), .description = *description};
+    });
+}
+
+} // namespace opscope

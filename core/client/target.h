@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/base/result.h"
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace opscope {
+
+/// The device that cuDNN is asked about: a GPU of the worker's machine, or a description of one.
+struct Target {
+    std::string name;
+    std::optional<int> gpu;  ///< CUDA's ordinal.
+    std::string description; ///< cuDNN's device properties as JSON, where there is no GPU.
+    bool operator==(const Target&) const = default;
+};
+
+struct BuiltInTarget {
+    Target target;
+    std::string device;             ///< The card whose figures it has.
+    std::vector<std::string> cards; ///< Names that choose it.
+    bool derived = false;           ///< Made from nominal figures, not captured from a card.
+};
+
+inline constexpr std::string_view fallbackTarget = "sm90";
+
+const std::vector<BuiltInTarget>& builtInTargets();
+Target gpuTarget(int ordinal);
+
+/// Takes "gpu", "gpu:N", a built-in name, a card's name or the path of a device description.
+Result<Target> resolveTarget(std::string_view text);
+
+} // namespace opscope

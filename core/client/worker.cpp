@@ -1,0 +1,92 @@
+#include "core/client/worker.h"
+
+#include "core/base/files.h"
+
+#include <fmt/format.h>
+
+namespace opscope {
+namespace {
+
+using Interruption = Process::Interruption;
+
+Error cancelled()
+{
+    return {Fault::Cancelled, "Cancelled."};
+}
+
+} // namespace
+
+Command WorkerSettings::defaultCommand()
+{
+    const char* chosen = std::getenv("OPSCOPE_WORKER");
+    return {.arguments = {chosen && *chosen ? chosen : (executableDirectory() / "opscope-worker").string()}};
+}
+
+Result<> Worker::start(const std::stop_token& stop)
+{
+    // The greeting comes before any library is loaded, so it is quick whatever the limit on a request.
+    constexpr Seconds greetingLimit(20);
+    constexpr int tries = 3;
+    std::string problem;
+    for (int i = 0; i < tries; ++i) {
+        auto process = Process::start(m_settings.command);
+        if (!process) {
+            problem = process.error().message;
+            break;
+        }
+        const auto line = (*process)->exchange("", after(greetingLimit), stop);
+        if (line) {
+            if (const auto checked = protocol::checkGreeting(*line); !checked) {
+                problem = checked.error().message;
+                break;
+            }
+            m_process = std::move(*process);
+            return {};
+        }
+        if (line.error() == Interruption::Cancelled) {
+            return fail(cancelled());
+        }
+        problem = line.error() == Interruption::Died ? "it " + (*process)->describeEnd() : "it did not answer";
+    }
+    return fail(Fault::Environment,
+                fmt::format("Cannot start the worker, {}: {}", m_settings.command.arguments.front(), problem));
+}
+
+tl::expected<protocol::Reply, Setback> Worker::ask(const protocol::Request& request, const std::stop_token& stop)
+{
+    if (stop.stop_requested()) {
+        return tl::unexpected(Setback{cancelled()});
+    }
+    // A worker that died while idle is not this request's fault.
+    if (!m_process || m_process->hasHungUp()) {
+        if (const auto started = start(stop); !started) {
+            return tl::unexpected(Setback{started.error()});
+        }
+    }
+    if (m_settings.onRequest) {
+        m_settings.onRequest(request, m_process->pid());
+    }
+    const auto line = m_process->exchange(protocol::encode(request), after(m_settings.timeLimit), stop);
+    if (line) {
+        auto reply = attempt([&] { return protocol::decodeReply(*line); });
+        if (reply) {
+            return std::move(*reply).map_error([](Error error) { return Setback{std::move(error)}; });
+        }
+        restart();
+        return tl::unexpected(
+            Setback{{Fault::Environment, "The worker's reply is garbled: " + reply.error().message}, Status::Crashed});
+    }
+
+    Setback setback{cancelled()};
+    if (line.error() == Interruption::Died) {
+        setback = {{Fault::Environment, "The worker " + m_process->describeEnd()}, Status::Crashed};
+    } else if (line.error() == Interruption::TimedOut) {
+        setback = {
+            {Fault::Environment, fmt::format("The worker passed its time limit of {} s", m_settings.timeLimit.count())},
+            Status::TimedOut};
+    }
+    restart();
+    return tl::unexpected(std::move(setback));
+}
+
+} // namespace opscope

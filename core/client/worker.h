@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/client/process.h"
+#include "core/client/protocol.h"
+
+#include <functional>
+
+namespace opscope {
+
+struct WorkerSettings {
+    /// OPSCOPE_WORKER, or else the opscope-worker beside this program.
+    static Command defaultCommand();
+
+    Command command = defaultCommand();
+    int jobs = 0;           ///< Workers that build at once. 0 is one for each core, up to 8.
+    Seconds timeLimit{120}; ///< For one request. Real builds have taken over 20 s.
+    /// Told of each request as it is sent, with the id of the process that will serve it. Called on any thread.
+    std::function<void(const protocol::Request&, int pid)> onRequest;
+};
+
+/// A request that got no reply.
+struct Setback {
+    Error error;
+    std::optional<Status> status; ///< Crashed or TimedOut, where the request itself may be the cause.
+};
+
+/// One worker process, started when it is first needed and again after it is lost.
+class Worker {
+public:
+    explicit Worker(WorkerSettings settings) : m_settings(std::move(settings)) {}
+
+    tl::expected<protocol::Reply, Setback> ask(const protocol::Request& request, const std::stop_token& stop);
+    /// After a fault on the GPU, CUDA refuses all further work in that process.
+    void restart() { m_process.reset(); }
+
+private:
+    Result<> start(const std::stop_token& stop);
+
+    WorkerSettings m_settings;
+    std::unique_ptr<Process> m_process;
+};
+
+} // namespace opscope

@@ -1,0 +1,153 @@
+#include "core/formats/plan.h"
+
+#include "core/base/text.h"
+#include "core/formats/frontend_json.h"
+#include "core/graph/catalogue.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <set>
+
+namespace opscope {
+namespace {
+
+void swapLastAxes(Json& tensor)
+{
+    for (const char* key : {"dim", "stride"}) {
+        std::swap(tensor.at(key).at(2), tensor.at(key).at(3));
+    }
+}
+
+/// A plan holds attention as the frontend left it after lowering. This gives back what its author wrote.
+void undoAttentionLowering(Json& root)
+{
+    const auto keyOf = [](const Json& reference) {
+        return reference.is_string() ? reference.get<std::string>() : reference.dump();
+    };
+    std::set<std::string> transposed;
+    for (auto& node : root.at("nodes")) {
+        const auto tag = node.value("tag", "");
+        if (!tag.starts_with("SDPA")) {
+            continue;
+        }
+        Json& inputs = node.at("inputs");
+        for (const std::string port : {"K", "V"}) {
+            const std::string key = keyOf(inputs.at(port));
+            const Json& strides = root.at("tensors").at(key).at("stride");
+            if (strides.at(2) == 1 && strides.at(3) != 1 && transposed.insert(key).second) {
+                swapLastAxes(root["tensors"][key]);
+            }
+        }
+        const auto dropIfSetBy = [&](const char* port, const char* attribute) {
+            if (inputs.contains(port) && !node.value(attribute, Json()).is_null()) {
+                root["tensors"].erase(keyOf(inputs[port]));
+                inputs.erase(port);
+            }
+        };
+        dropIfSetBy("Attn_scale", "attn_scale_value");
+        dropIfSetBy("Dropout_scale", "dropout_probability");
+        dropIfSetBy("Dropout_scale_inv", "dropout_probability");
+    }
+}
+
+Graph readPlanGraph(const JsonView& root, std::vector<std::string>& warnings)
+{
+    try {
+        Json graph{{"nodes", Json::parse(root["nodes"].dump())}, {"context", Json::parse(root["context"].dump())}};
+        const auto tensors = root["tensors"].members();
+        if (tensors.size() > maxTensors) {
+            root["tensors"].reject(fmt::format("there are over {} tensors, which is the limit", maxTensors));
+        }
+        graph["tensors"] = Json::parse(root["tensors"].dump());
+        undoAttentionLowering(graph);
+        return readFrontendGraph(JsonView::parse(compactJson(graph)), warnings);
+    } catch (const Json::exception& error) {
+        root["nodes"].reject(fmt::format("an attention node or one of its tensors is incomplete ({})", error.what()));
+    }
+}
+
+void readBackendData(const JsonView& backend, Plan& plan)
+{
+    plan.cudnnVersion = formatCudnnVersion(backend["cudnnVersion"].integer());
+    const JsonView engine = backend["engine"];
+    plan.config = readCudnnConfig(engine);
+    plan.sm = engine["smVersion"].integer() / 10;
+    if (const auto gpu = backend.find("GPUProfile")) {
+        plan.device = gpu->text("deviceName", "");
+        plan.driverCudaVersion = gpu->find("driverVer") ? formatCudaVersion((*gpu)["driverVer"].integer()) : "";
+    }
+    if (const auto payload = engine.find("payload"); payload && payload->isObject()) {
+        for (const auto& kernel : payload->items("kernels")) {
+            plan.kernels.push_back(kernel.text("kernelName", "unnamed"));
+        }
+    }
+
+    // Frontend JSON has no alignments, but the backend's copy of the graph does, under each tensor's uid.
+    std::map<std::string, std::int64_t> alignments;
+    for (const auto& tensor : backend["operationGraph"].items("tensors")) {
+        if (const auto alignment = tensor.find("ptrAlignment")) {
+            alignments[tensor.text("name", "")] = alignment->integer();
+        }
+    }
+    for (auto& [id, tensor] : plan.graph.tensors) {
+        if (tensor.uid && alignments.contains(std::to_string(*tensor.uid))) {
+            tensor.alignment = alignments.at(std::to_string(*tensor.uid));
+        }
+    }
+}
+
+} // namespace
+
+std::string Plan::describeOrigin() const
+{
+    return fmt::format("{} (sm{}), cuDNN {}, cudnn-frontend {}", device, sm, cudnnVersion, frontendVersion);
+}
+
+bool looksLikePlan(std::string_view bytes)
+{
+    // In UBJSON an object's first key starts with the type of its length and then a byte that text would not have.
+    return bytes.size() > 2 && bytes[0] == '{' && (bytes[1] == 'i' || bytes[1] == 'U') &&
+           static_cast<unsigned char>(bytes[2]) < ' ';
+}
+
+Plan readPlan(std::string bytes, std::vector<std::string>& warnings)
+{
+    const JsonView root = JsonView::parseUbjson(bytes);
+    Plan plan{.graph = readPlanGraph(root, warnings), .bytes = std::move(bytes)};
+    if (const auto version = root.find("cudnn_frontend_version")) {
+        plan.frontendVersion = formatCudnnVersion(version->integer());
+    }
+    const JsonView data = root["cudnn_backend_data"];
+    const std::string text = data.text();
+    const auto read = attempt([&] { readBackendData(JsonView::parse(text.substr(0, text.find('\0'))), plan); });
+    if (!read) {
+        data.reject(read.error().message);
+    }
+    return plan;
+}
+
+std::string formatCudnnVersion(std::int64_t version)
+{
+    return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
+}
+
+std::string formatCudaVersion(std::int64_t version)
+{
+    return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
+ConfigKey readCudnnConfig(const JsonView& json)
+{
+    ConfigKey key{.engine = json["engineId"].integer()};
+    for (const auto& [name, value] : json.members("knobChoices")) {
+        const auto knob = findKnob(name);
+        if (!knob) {
+            value.reject(fmt::format("OpScope does not know the knob {}", elided(name, 60)));
+        }
+        key.knobs[*knob] = value.integer();
+    }
+    return key;
+}
+
+} // namespace opscope

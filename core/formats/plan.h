@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/graph/graph.h"
+#include "core/measure/config.h"
+
+namespace opscope {
+
+/// What cudnn-frontend's Graph::serialize wrote. Reading one needs no GPU and runs none of its code.
+struct Plan {
+    Graph graph;
+    ConfigKey config;
+    std::string device;
+    std::int64_t sm = 0;
+    std::string driverCudaVersion; ///< The newest CUDA that the driver supported.
+    std::string cudnnVersion;
+    std::string frontendVersion;
+    std::vector<std::string> kernels; ///< Those compiled into it. Precompiled engines have none.
+    std::string bytes;                ///< The whole file.
+
+    /// The GPU and the library versions.
+    [[nodiscard]] std::string describeOrigin() const;
+};
+
+bool looksLikePlan(std::string_view bytes);
+
+/// Throws Failure.
+Plan readPlan(std::string bytes, std::vector<std::string>& warnings);
+
+/// 91900 is "9.19.0".
+std::string formatCudnnVersion(std::int64_t version);
+/// 13000 is "13.0".
+std::string formatCudaVersion(std::int64_t version);
+
+class JsonView;
+/// Reads {"engineId": 7, "knobChoices": {...}}, as cuDNN writes a config in plans and in its log.
+ConfigKey readCudnnConfig(const JsonView& json);
+
+} // namespace opscope

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "core/formats/json.h"
+#include "core/measure/run.h"
+
+/// The results file; see docs/formats.md. Its parts also make up the worker's replies and the output of --json.
+/// The readers throw Failure.
+namespace opscope {
+
+inline constexpr std::int64_t resultsVersion = 1;
+
+std::vector<Run> readResults(const JsonView& json);
+std::string writeResults(const std::vector<Run>& runs);
+
+Json toJson(const Finding& finding);
+Json toJson(const Config& config);
+Json toJson(const Engine& engine);
+Json toJson(const Environment& environment);
+Json toJson(const Output& output);
+Json toJson(const Run& run);
+
+Config readConfig(const JsonView& json);
+Engine readEngine(const JsonView& json);
+Environment readEnvironment(const JsonView& json);
+Output readOutput(const JsonView& json);
+
+/// From knob name to value.
+Json knobsToJson(const ConfigKey& key);
+
+/// The caller includes nlohmann/json.hpp; the second parameter defers the need for it until then.
+template <typename Item, typename List = Json>
+List toJson(const std::vector<Item>& items)
+{
+    List list = List::array();
+    for (const auto& item : items) {
+        list.push_back(toJson(item));
+    }
+    return list;
+}
+
+/// Reads each item of the list at `key`.
+template <typename Item>
+std::vector<Item> readEach(const JsonView& json, const std::string& key, Item (*read)(const JsonView&))
+{
+    std::vector<Item> all;
+    for (const auto& item : json.items(key)) {
+        all.push_back(read(item));
+    }
+    return all;
+}
+
+} // namespace opscope

@@ -1,0 +1,132 @@
+#include "core/measure/config.h"
+
+#include "core/base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace opscope {
+namespace {
+
+// In the order of cudnnBackendKnobType_t. They are here because results and plans open where cuDNN is missing.
+// clang-format off
+constexpr std::array<std::string_view, 44> knobNames{
+    "SPLIT_K", "SWIZZLE", "TILE_SIZE", "USE_TEX", "EDGE", "KBLOCK", "LDGA", "LDGB", "CHUNK_K", "SPLIT_H", "WINO_TILE",
+    "MULTIPLY", "SPLIT_K_BUF", "TILEK", "STAGES", "REDUCTION_MODE", "CTA_SPLIT_K_MODE", "SPLIT_K_SLC", "IDX_MODE",
+    "SLICED", "SPLIT_RS", "SINGLEBUFFER", "LDGC", "SPECFILT", "KERNEL_CFG", "WORKSPACE", "TILE_CGA", "TILE_CGA_M",
+    "TILE_CGA_N", "BLOCK_SIZE", "OCCUPANCY", "ARRAY_SIZE_PER_THREAD", "NUM_C_PER_BLOCK", "SPLIT_COLS", "TILE_ROWS",
+    "TILE_COLS", "LOAD_SIZE", "CTA_COUNT", "STREAM_K", "SPLIT_P_SLC", "TILE_M", "TILE_N", "WARP_SPEC_CFG", "SWAP_AB"};
+// clang-format on
+
+std::optional<int> knobNumber(std::string_view digits)
+{
+    const auto number = parseInteger(digits);
+    return number && *number >= 0 && *number < 1000 ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
+} // namespace
+
+std::string ConfigKey::tag() const
+{
+    std::string text = fmt::format("eng{}", engine);
+    for (const auto& [knob, value] : knobs) {
+        text += fmt::format("_k{}={}", knob, value);
+    }
+    return text;
+}
+
+std::string ConfigKey::describeKnobs() const
+{
+    std::vector<std::string> parts;
+    parts.reserve(knobs.size());
+    for (const auto& [knob, value] : knobs) {
+        parts.push_back(fmt::format("{}={}", knobName(knob), value));
+    }
+    return join(parts, " ");
+}
+
+Result<ConfigKey> parseTag(std::string_view tag)
+{
+    const auto bad = [&](const std::string& part) {
+        return fail(Fault::Input, fmt::format("'{}' is not a config's tag: cannot read '{}'. A tag looks like "
+                                              "eng7_k17=4_k24=21.",
+                                              elided(tag, 80), elided(part, 40)));
+    };
+    const auto parts = split(trimmed(tag), '_');
+    const std::string first = parts.empty() ? "" : parts.front();
+    const auto engine = first.starts_with("eng") ? parseInteger(first.substr(3)) : std::nullopt;
+    if (!engine || *engine < 0) {
+        return bad(first);
+    }
+    ConfigKey key{.engine = *engine};
+    for (std::size_t i = 1; i < parts.size(); ++i) {
+        const auto sides = split(parts[i], '=');
+        if (sides.size() != 2 || !sides[0].starts_with('k')) {
+            return bad(parts[i]);
+        }
+        const auto knob = knobNumber(sides[0].substr(1));
+        const auto value = parseInteger(sides[1]);
+        if (!knob || !value || !key.knobs.emplace(*knob, *value).second) {
+            return bad(parts[i]);
+        }
+    }
+    return key;
+}
+
+std::string knobName(int knob)
+{
+    return knob >= 0 && knob < std::ssize(knobNames) ? std::string(knobNames[knob]) : fmt::format("KNOB_{}", knob);
+}
+
+std::optional<int> findKnob(std::string_view name)
+{
+    if (constexpr std::string_view prefix = "CUDNN_KNOB_TYPE_"; name.starts_with(prefix)) {
+        name.remove_prefix(prefix.size());
+    }
+    if (const auto* const found = std::ranges::find(knobNames, name); found != knobNames.end()) {
+        return static_cast<int>(found - knobNames.begin());
+    }
+    return name.starts_with("KNOB_") ? knobNumber(name.substr(5)) : std::nullopt;
+}
+
+std::string Notes::describe() const
+{
+    static const std::map<std::string, std::string> shorter{{"RUNTIME_COMPILATION", "compiled"},
+                                                            {"CUBLASLT_DEPENDENCY", "cuBLASLt"},
+                                                            {"DOWN_CONVERT_INPUTS", "down-converts"},
+                                                            {"SUPPORTS_CUDA_GRAPH_NATIVE_API", ""},
+                                                            {"STRICT_NAN_PROP", ""}};
+    std::vector<std::string> parts;
+    for (const auto* notes : {&numerical, &behaviour}) {
+        for (const auto& note : *notes) {
+            parts.push_back(shorter.contains(note) ? shorter.at(note) : lowered(note));
+            std::ranges::replace(parts.back(), '_', ' ');
+        }
+    }
+    std::erase(parts, "");
+    return join(parts, ", ");
+}
+
+std::string Config::describeRanks() const
+{
+    std::vector<std::string> parts;
+    parts.reserve(ranks.size());
+    for (const auto& rank : ranks) {
+        parts.push_back(rank.mode.substr(0, 1) + std::to_string(rank.position));
+    }
+    return join(parts, " ");
+}
+
+std::string Engine::describeKnobs() const
+{
+    std::vector<std::string> parts;
+    parts.reserve(knobs.size());
+    for (const auto& [knob, range] : knobs) {
+        parts.push_back(fmt::format("{}={}..{}{}", knobName(knob), range.min, range.max,
+                                    range.step > 1 ? fmt::format("/{}", range.step) : ""));
+    }
+    return join(parts, " ");
+}
+
+} // namespace opscope

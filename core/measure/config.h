@@ -1,0 +1,109 @@
+#pragma once
+
+#include "core/base/names.h"
+#include "core/base/result.h"
+
+#include <cstdint>
+#include <map>
+
+namespace opscope {
+
+/// Names one way to run a graph. Never a position in a list, which changes with the library's version.
+struct ConfigKey {
+    std::string library = "cudnn";
+    std::int64_t engine = 0;
+    std::map<int, std::int64_t> knobs; ///< From the library's knob number to the raw value.
+
+    /// "eng7_k17=4_k24=21"
+    [[nodiscard]] std::string tag() const;
+    /// "SPLIT_K_SLC=4 KERNEL_CFG=21"
+    [[nodiscard]] std::string describeKnobs() const;
+    bool operator==(const ConfigKey&) const = default;
+};
+
+Result<ConfigKey> parseTag(std::string_view tag);
+
+/// cuDNN's name without its prefix. A knob newer than this table is "KNOB_57".
+std::string knobName(int knob);
+/// Takes knobName()'s spelling, with or without CUDNN_KNOB_TYPE_ before it.
+std::optional<int> findKnob(std::string_view name);
+
+/// How far a config, or an engine, has got.
+enum class Status {
+    Listed,      ///< cuDNN accepts it so far. It has not been built.
+    Refused,     ///< cuDNN turned it down before any build.
+    Unavailable, ///< It cannot be asked on this machine.
+    BuildFailed,
+    Built,
+    RunFailed,
+    Timed,
+    Crashed,  ///< The worker died on it.
+    TimedOut, ///< The worker passed its time limit on it.
+};
+
+inline constexpr NameTable<Status, 9> statuses{{{
+    {Status::Listed, "listed"},
+    {Status::Refused, "refused"},
+    {Status::Unavailable, "unavailable"},
+    {Status::BuildFailed, "build-failed"},
+    {Status::Built, "built"},
+    {Status::RunFailed, "run-failed"},
+    {Status::Timed, "timed"},
+    {Status::Crashed, "crashed"},
+    {Status::TimedOut, "timed-out"},
+}}};
+
+/// A config's place in one heuristic mode's list.
+struct Rank {
+    std::string mode;          ///< "A", "B" or "FALLBACK".
+    std::int64_t position = 0; ///< From 1.
+    bool operator==(const Rank&) const = default;
+};
+
+/// What cuDNN says of an engine's arithmetic and behaviour, such as TENSOR_CORE and RUNTIME_COMPILATION.
+struct Notes {
+    std::vector<std::string> numerical;
+    std::vector<std::string> behaviour;
+
+    /// Short enough for a table: "tensor core, compiled". Notes that nearly every engine has are left out.
+    [[nodiscard]] std::string describe() const;
+    bool operator==(const Notes&) const = default;
+};
+
+/// One row of the table.
+struct Config {
+    ConfigKey key;
+    std::vector<Rank> ranks;
+    Status status = Status::Listed;
+    std::vector<std::string> reasons;      ///< cuDNN's own words, innermost first.
+    std::optional<std::int64_t> workspace; ///< Bytes.
+    Notes notes;
+    std::optional<double> buildSeconds;
+    std::vector<double> samples; ///< Microseconds on the GPU.
+
+    [[nodiscard]] bool works() const { return status == Status::Built || status == Status::Timed; }
+    /// "A1 B3 F2"
+    [[nodiscard]] std::string describeRanks() const;
+    bool operator==(const Config&) const = default;
+};
+
+struct KnobRange {
+    std::int64_t min = 0;
+    std::int64_t max = 0;
+    std::int64_t step = 1;
+    bool operator==(const KnobRange&) const = default;
+};
+
+struct Engine {
+    std::int64_t number = 0;
+    Status status = Status::Listed;
+    std::vector<std::string> reasons;
+    std::map<int, KnobRange> knobs;
+    Notes notes;
+
+    /// "STAGES=1..4 TILEK=0..8/2"
+    [[nodiscard]] std::string describeKnobs() const;
+    bool operator==(const Engine&) const = default;
+};
+
+} // namespace opscope
