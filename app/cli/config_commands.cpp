@@ -47,7 +47,9 @@ void printRun(const Run& run, const Options& options)
 {
     printVerdict(run);
     printConfigs(run, options.reasons);
-    printEngines(run, options.reasons);
+    if (options.all) {
+        printEngines(run, options.reasons);
+    }
 }
 
 /// "configs" has those of every run, so that a script can read one graph's results and many graphs' alike.
@@ -123,6 +125,7 @@ ExitStatus bench(const Options& options)
     const Target target = chosenGpu(client, options, "Timing");
     const std::stop_token stop = stopOnInterrupt();
     const SurveyOptions survey{.depth = Depth::Time,
+                               .engines = options.output.has_value(),
                                .budget = options.budget ? std::optional(Seconds(*options.budget)) : std::nullopt,
                                .onProgress = showProgress};
 

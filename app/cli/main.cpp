@@ -125,6 +125,7 @@ private:
     void addOthers()
     {
         auto* saved = withGraph(withFile(command(m_app, "show", "Print saved results", show), "RESULTS"));
+        saved->add_flag("--all", m_options.all, "Also list every engine");
         saved->add_flag("--reasons", m_options.reasons, "Print every line of cuDNN's reasons");
 
         command(m_app, "targets", "List the GPUs and the built-in targets", targets);

@@ -147,9 +147,12 @@ Result<Reply> Service::answer(const Request& request)
         if (request.config.library != "cudnn") {
             throw Failure(Fault::Input, "This worker has no backend for " + request.config.library + ".");
         }
-        if (!m_state || m_state->target() != request.target) {
-            m_state.reset();
+        if (!m_state) {
             m_state = std::make_unique<State>(request.target);
+        }
+        // cuDNN keeps some facts from the first device that it sees: after sm75, it refuses TF32 on sm90 too.
+        if (m_state->target() != request.target) {
+            throw Failure(Fault::Input, "A worker serves one target, and this one has " + m_state->target().name + ".");
         }
         return m_state->answer(request);
     });

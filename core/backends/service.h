@@ -6,7 +6,7 @@
 
 namespace opscope {
 
-/// Answers the protocol's requests. It keeps the device and the buffers of the last one, and no other state.
+/// Answers the protocol's requests. It keeps the device and the last graph's buffers, and no other state.
 class Service {
 public:
     Service();

@@ -119,7 +119,7 @@ Result<SavedPlan> Client::savePlan(const Problem& problem, const Target& target,
         auto reply = orThrow(askAboutConfig({.action = runFirst ? Action::Execute : Action::Build,
                                              .target = target,
                                              .problem = problem,
-                                             .config = *config,
+                                             .config = config->withoutUnsetKnobs(),
                                              .wantPlan = true,
                                              .wantOutputs = runFirst},
                                             stop));
@@ -137,14 +137,22 @@ Result<Execution> Client::runPlan(const Plan& plan, const Target& target, const 
     return attempt([&] {
         orThrow(needGpu(target, "Running a plan"));
         orThrow(needValid({plan.graph}));
-        const auto reply = orThrow(askAboutConfig({.action = Action::Execute,
-                                                   .target = target,
-                                                   .problem = {plan.graph},
-                                                   .config = plan.config,
-                                                   .plan = plan.bytes,
-                                                   .wantOutputs = true},
-                                                  stop));
-        return Execution{reply.environment, reply.outputs, reply.configs.front().samples};
+        const auto reply = askAboutConfig({.action = Action::Execute,
+                                           .target = target,
+                                           .problem = {plan.graph},
+                                           .config = plan.config,
+                                           .plan = plan.bytes,
+                                           .wantOutputs = true},
+                                          stop);
+        if (!reply && reply.error().fault == Fault::Refused) {
+            throw Failure(Fault::Refused,
+                          fmt::format("{}. The plan was made for {}; a plan loads only on the same architecture and "
+                                      "cuDNN version.",
+                                      reply.error().message, plan.describeOrigin()));
+        }
+        return orThrow(reply.map([](const protocol::Reply& done) {
+            return Execution{done.environment, done.outputs, done.configs.front().samples};
+        }));
     });
 }
 

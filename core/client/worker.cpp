@@ -57,6 +57,12 @@ tl::expected<protocol::Reply, Setback> Worker::ask(const protocol::Request& requ
     if (stop.stop_requested()) {
         return tl::unexpected(Setback{cancelled()});
     }
+    if (request.action != protocol::Action::Probe) {
+        if (m_target && *m_target != request.target) {
+            restart();
+        }
+        m_target = request.target;
+    }
     // A worker that died while idle is not this request's fault.
     if (!m_process || m_process->hasHungUp()) {
         if (const auto started = start(stop); !started) {

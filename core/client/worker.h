@@ -24,7 +24,7 @@ struct Setback {
     std::optional<Status> status; ///< Crashed or TimedOut, where the request itself may be the cause.
 };
 
-/// One worker process, started when it is first needed and again after it is lost.
+/// One worker process, started when it is first needed, and again after it is lost or for another target.
 class Worker {
 public:
     explicit Worker(WorkerSettings settings) : m_settings(std::move(settings)) {}
@@ -38,6 +38,7 @@ private:
 
     WorkerSettings m_settings;
     std::unique_ptr<Process> m_process;
+    std::optional<Target> m_target; ///< The one that the process has been asked about.
 };
 
 } // namespace opscope

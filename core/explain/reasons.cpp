@@ -32,10 +32,10 @@ std::string mainReason(const std::vector<std::string>& reasons)
 std::optional<std::string> whyUnavailable(const std::vector<std::string>& reasons)
 {
     static constexpr std::array<std::pair<std::string_view, std::string_view>, 4> signs{{
-        {"create_cublas_handle", "This engine calls cuBLASLt, which needs a GPU"},
-        {"No GPC available", "This engine uses thread block clusters, and needs a GPU to size them"},
-        {"libcuda == nullptr", "This engine needs libcuda.so.1, from a driver or from cuda-compat"},
-        {"cuLibraryLoadData", "This engine loads a kernel as it builds, which the stub driver cannot do"},
+        {"create_cublas_handle", "It calls cuBLASLt, which needs a GPU"},
+        {"No GPC available", "It needs a GPU, to size its thread block clusters"},
+        {"libcuda == nullptr", "It needs libcuda.so.1, from a driver or from cuda-compat"},
+        {"cuLibraryLoadData", "It loads a kernel as it builds, which the stub driver cannot do"},
     }};
     for (const auto& reason : reasons) {
         for (const auto& [sign, meaning] : signs) {

@@ -71,7 +71,7 @@ void readBackendData(const JsonView& backend, Plan& plan)
 {
     plan.cudnnVersion = formatCudnnVersion(backend["cudnnVersion"].integer());
     const JsonView engine = backend["engine"];
-    plan.config = readCudnnConfig(engine);
+    plan.config = readCudnnConfig(engine).withoutUnsetKnobs();
     plan.sm = engine["smVersion"].integer() / 10;
     if (const auto gpu = backend.find("GPUProfile")) {
         plan.device = gpu->text("deviceName", "");

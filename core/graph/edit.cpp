@@ -70,7 +70,9 @@ Id addInput(Graph& graph, const std::string& name, std::optional<Point> position
 
 Id addInputFor(Graph& graph, Id node, const std::string& port, std::optional<Point> position)
 {
-    const Id tensor = addInput(graph, port, position);
+    // Every pointwise operation has an IN_1, so that alone would not tell inputs apart.
+    const std::string name = port.starts_with("IN_") ? graph.label(node) + "_in" + port.substr(3) : port;
+    const Id tensor = addInput(graph, name, position);
     const PortSpec* spec = operationOf(graph.nodes.at(node)).input(port);
     graph.tensors.at(tensor).value = spec->scalar;
     graph.tensors.at(tensor).type = spec->type;

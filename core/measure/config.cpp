@@ -27,6 +27,13 @@ std::optional<int> knobNumber(std::string_view digits)
 
 } // namespace
 
+ConfigKey ConfigKey::withoutUnsetKnobs() const
+{
+    ConfigKey key = *this;
+    std::erase_if(key.knobs, [](const auto& knob) { return knob.second == -1; });
+    return key;
+}
+
 std::string ConfigKey::tag() const
 {
     std::string text = fmt::format("eng{}", engine);

@@ -14,6 +14,9 @@ struct ConfigKey {
     std::int64_t engine = 0;
     std::map<int, std::int64_t> knobs; ///< From the library's knob number to the raw value.
 
+    /// A knob at -1 is one that is not set. cuDNN's log and plans list those; the tag of a config that it accepts
+    /// leaves them out.
+    [[nodiscard]] ConfigKey withoutUnsetKnobs() const;
     /// "eng7_k17=4_k24=21"
     [[nodiscard]] std::string tag() const;
     /// "SPLIT_K_SLC=4 KERNEL_CFG=21"

@@ -45,8 +45,7 @@ const std::vector<fs::path>& searchFolders()
         const auto add = [&](const auto& more) { folders.insert(folders.end(), more.begin(), more.end()); };
         add(variable("OPSCOPE_LIBRARY_PATH"));
         add(split(OPSCOPE_LIBRARY_DIRS, ':'));
-        folders.push_back(systemLoader);
-        // PyTorch and JAX bring NVIDIA's wheels, which on many servers are the only cuDNN there is.
+        // Before the system's: the cuDNN that PyTorch or JAX brought is the one whose answers their user gets.
         std::vector<fs::path> prefixes;
         for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
             for (const auto& prefix : variable(name)) {
@@ -63,6 +62,7 @@ const std::vector<fs::path>& searchFolders()
             add(matching(prefix, "lib/python3*/*-packages/nvidia/cudnn/lib"));
             add(matching(prefix, "lib/python3*/*-packages/nvidia/cu13/lib"));
         }
+        folders.push_back(systemLoader);
         return folders;
     }();
     return all;

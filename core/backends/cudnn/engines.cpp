@@ -65,13 +65,6 @@ Config explainDropped(const Device& device, const Descriptor& graph, const Confi
     return config;
 }
 
-/// A knob at -1 is one that is not set. cuDNN's log lists those, and its descriptors leave them out.
-ConfigKey withoutUnsetKnobs(ConfigKey key)
-{
-    std::erase_if(key.knobs, [](const auto& knob) { return knob.second == -1; });
-    return key;
-}
-
 struct ModeAnswer {
     std::vector<Config> viable;
     std::vector<ConfigKey> order; ///< Of the viable and the dropped together.
@@ -99,7 +92,7 @@ ModeAnswer askMode(const Device& device, const Descriptor& graph, cudnnBackendHe
     });
     for (const auto& config : answer.viable) {
         std::ranges::replace_if(
-            answer.order, [&](const ConfigKey& key) { return withoutUnsetKnobs(key) == config.key; }, config.key);
+            answer.order, [&](const ConfigKey& key) { return key.withoutUnsetKnobs() == config.key; }, config.key);
         if (std::ranges::count(answer.order, config.key) == 0) {
             answer.order.push_back(config.key);
         }

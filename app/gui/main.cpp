@@ -1,0 +1,38 @@
+#include "ui/main_window.h"
+#include "ui/theme.h"
+
+#include <QApplication>
+#include <QCommandLineParser>
+#include <QSettings>
+
+int main(int argc, char** argv)
+{
+    using namespace opscope;
+    const QApplication application(argc, argv);
+    QApplication::setOrganizationName("OpScope");
+    QApplication::setApplicationName("OpScope");
+    QApplication::setApplicationVersion(OPSCOPE_VERSION);
+
+    QCommandLineParser parser;
+    parser.setApplicationDescription(
+        "Draw or open a cuDNN operation graph, and see, time and save its engine configs.");
+    parser.addHelpOption();
+    parser.addVersionOption();
+    parser.addOption({{"t", "target"}, "As for the command line: gpu, sm89, h100 and so on.", "target"});
+    parser.addPositionalArgument("file", "A graph, results or a plan. With none, an example opens.", "[file]");
+    parser.process(application);
+    const auto target = resolveTarget(parser.value("target").toStdString());
+    if (parser.isSet("target") && !target) {
+        std::fprintf(stderr, "opscope-gui: %s\n", target.error().message.c_str());
+        return 2;
+    }
+
+    ui::Theme::apply(QSettings().value("dark", ui::Theme::isDark()).toBool());
+    ui::MainWindow window;
+    if (parser.isSet("target")) {
+        window.inquiry().setTarget(*target);
+    }
+    window.files().openPath(parser.positionalArguments().value(0, ":/examples/conv_scale_bias_relu.opscope"));
+    window.show();
+    return QApplication::exec();
+}

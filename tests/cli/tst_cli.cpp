@@ -1,0 +1,164 @@
+#include "core/base/files.h"
+#include "tests/support/support.h"
+
+#include <QJsonArray>
+#include <QTemporaryDir>
+
+using namespace opscope;
+using namespace opscope::test;
+
+namespace {
+
+const QString supported = str(workloadPath("conv_3x3"));
+const QString refused = str(graphPath("reshape_matmul"));
+const QString twoGraphs = "tests/data/formats/document_v1.opscope";
+const QString savedRun = "tests/data/formats/results_v1.results";
+
+bool hasKeys(const QJsonValue& object, const QStringList& keys)
+{
+    return std::ranges::all_of(keys, [&](const QString& key) { return object.toObject().contains(key); });
+}
+
+} // namespace
+
+/// The exit statuses and JSON keys here are promised to later releases.
+class CliTest : public QObject {
+    Q_OBJECT
+    QTemporaryDir m_folder;
+
+private slots:
+    void exitStatus_data()
+    {
+        QTest::addColumn<QStringList>("arguments");
+        QTest::addColumn<int>("status");
+        QTest::addColumn<QString>("said");
+        const auto row = [](const char* name, const QStringList& arguments, int status, const char* said) {
+            QTest::newRow(name) << arguments << status << said;
+        };
+        row("supported", {"check", supported, "--target", "RTX 4090"}, 0, "supported on RTX 4090 (sm89");
+        row("default target", {"check", supported}, 0, "so the target is sm90");
+        row("description", {"check", supported, "-t", "resources/targets/sm80.json"}, 0, "A100");
+        row("unsupported", {"check", refused}, 1, "unsupported");
+        row("unknown", {"check", str(graphPath("matmul_double"))}, 1, "cuBLASLt, which needs a GPU");
+        row("invalid", {"check", str(graphPath("matmul_k_mismatch"))}, 1, "256 columns");
+        row("chosen graph", {"check", twoGraphs, "--graph", "2"}, 0, "strided_convolution: supported");
+        row("several graphs", {"check", twoGraphs}, 2, "--graph");
+        row("missing file", {"check", "nothing.json"}, 2, "Cannot read nothing.json");
+        row("bad target", {"check", supported, "-t", "sm91"}, 2, "'sm91' is neither a target nor a file");
+        row("bad description", {"check", supported, "-t", supported}, 2, "as a device description");
+        row("bad flag", {"check", supported, "--fast"}, 2, "--fast");
+        row("bad budget", {"bench", supported, "--budget", "nan"}, 2, "number of seconds");
+        row("bad tag", {"plan", "save", supported, "--config", "7", "-o", m_folder.filePath("x")}, 2,
+            "not a config's tag");
+        row("bad output", {"bench", supported, "-o", m_folder.filePath("no/such")}, 2, "Cannot write");
+        row("output is input", {"export", supported, "--as", "document", "-o", supported}, 2, "would be lost");
+        row("not a plan", {"plan", "show", supported}, 2, "is not a plan");
+        row("no plan to save", {"plan", "save", refused, "-o", m_folder.filePath("x")}, 1, "no plan to save");
+        row("no command", {}, 2, "Usage");
+        row("help", {"--help"}, 0, "Exit status");
+        row("bench", {"bench", supported}, 3, "needs a GPU");
+        row("plan run", {"plan", "run", "tests/data/plans/conv_3x3.plan"}, 3, "needs a GPU");
+        row("no such GPU", {"check", supported, "-t", "gpu:1"}, 3, "gpu:1");
+        row("saved results", {"show", savedRun}, 0, "Fastest: eng");
+    }
+
+    void exitStatus()
+    {
+        QFETCH(QStringList, arguments);
+        QFETCH(int, status);
+        QFETCH(QString, said);
+        const Outcome outcome = runCli(arguments);
+        VERIFY_CONTAINS(outcome.out + outcome.err, said);
+        QCOMPARE(outcome.status, status);
+        QVERIFY(status < 2 || outcome.out.isEmpty());
+    }
+
+    void aMissingWorkerIsTheEnvironmentsFault()
+    {
+        const Outcome outcome = runCli({"check", supported, "--json"}, {}, {{"OPSCOPE_WORKER", "/no/worker"}});
+        QCOMPARE(outcome.status, 3);
+        VERIFY_CONTAINS(outcome.json()["error"].toString(), "/no/worker");
+    }
+
+    void findingsNameTheirSubjects()
+    {
+        const QJsonObject json = runCli({"check", str(graphPath("matmul_k_mismatch")), "--json"}).json();
+        QCOMPARE(json["verdict"], "invalid");
+        QVERIFY(hasKeys(json["findings"][0], {"code", "message"}));
+        QCOMPARE(json["findings"][0]["nodes"], QJsonValue(QJsonArray{"matmul_0"}));
+        QCOMPARE(json["findings"][0]["tensors"], QJsonValue(QJsonArray{"A", "B"}));
+    }
+
+    void configsAndEnginesAsJson()
+    {
+        // Whatever logging the user has switched on, none of it reaches the terminal.
+        const Outcome outcome = runCli({"configs", refused, "--all", "--json", "-t", "sm89"}, {},
+                                       {{"CUDNN_LOGLEVEL_DBG", "3"},
+                                        {"CUDNN_LOGDEST_DBG", "stdout"},
+                                        {"CUDNN_FRONTEND_LOG_INFO", "1"},
+                                        {"CUDNN_FRONTEND_LOG_FILE", "stderr"}});
+        QCOMPARE(outcome.err, "");
+        const QJsonObject json = outcome.json();
+        QCOMPARE(json["verdict"], "unsupported");
+        const QJsonValue config = json["configs"][2];
+        QCOMPARE(config["engine"], 7);
+        QCOMPARE(config["status"], "refused");
+        QCOMPARE(config["knobs"]["KERNEL_CFG"], 3);
+        VERIFY_CONTAINS(config["tag"].toString(), "eng7_");
+        VERIFY_CONTAINS(config["reason"].toString(), "Unsupported node");
+        QVERIFY(hasKeys(json["engines"][0], {"engine", "status", "reason", "knobs"}));
+
+        const QJsonObject all = runCli({"configs", supported, "--all", "--quick", "--json"}).json();
+        QVERIFY(hasKeys(all["engines"][62]["knobs"]["TILE_SIZE"], {"min", "max", "step"}));
+    }
+
+    void savedResultsAsJson()
+    {
+        const QJsonObject json = runCli({"show", savedRun, "--json"}).json();
+        QVERIFY(hasKeys(json["configs"][0], {"tag", "engine", "knobs", "status", "reason", "median_us", "graph"}));
+        QVERIFY(hasKeys(json["runs"][0], {"name", "verdict", "environment", "default", "fastest"}));
+    }
+
+    void savesAndShowsAPlan()
+    {
+        const QString plan = m_folder.filePath("my plan");
+        const Outcome saved =
+            runCli({"plan", "save", str(workloadPath("conv_scale_bias_relu")), "--config", "eng7_k24=21", "-o", plan});
+        QCOMPARE(saved.status, 0);
+        VERIFY_CONTAINS(saved.err, "built with no GPU");
+        const Outcome shown = runCli({"plan", "show", plan, "--json"}, {}, {{"OPSCOPE_WORKER", "/no/worker"}});
+        QCOMPARE(shown.json()["config"], "eng7_k24=21");
+        QCOMPARE(shown.json()["tensors"].toArray().size(), 5);
+        QCOMPARE(runCli({"check", plan, "-t", "sm80"}).status, 0);
+    }
+
+    void exportsThroughAPipe()
+    {
+        QByteArray text = QByteArray::fromStdString(orThrow(readFile(refused.toStdString())));
+        for (const char* kind : {"document", "frontend-json"}) {
+            text = runCli({"export", "-", "--as", kind}, text).out.toUtf8();
+        }
+        QCOMPARE(runCli({"configs", "-"}, text).out, runCli({"configs", refused}).out);
+    }
+
+    void namesCannotDriveTheTerminal()
+    {
+        QByteArray text = QByteArray::fromStdString(orThrow(readFile(graphPath("matmul_k_mismatch"))));
+        const Outcome outcome = runCli({"check", "-"}, text.replace("matmul_k_mismatch", "\\u001b[2Jwiped"));
+        VERIFY_CONTAINS(outcome.out, "wiped");
+        QVERIFY(!outcome.out.contains('\x1B'));
+    }
+
+    void listsTargets()
+    {
+        QStringList derived;
+        const QJsonArray all = runCli({"targets", "--json"}).json()["built_in"].toArray();
+        for (const QJsonValue entry : all) {
+            derived << (entry["derived"].toBool() ? entry["name"].toString() : "-");
+        }
+        QCOMPARE(derived.join(' '), "sm75 sm80 sm86 sm89 - sm100 sm120");
+    }
+};
+
+QTEST_GUILESS_MAIN(CliTest)
+#include "tst_cli.moc"

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "tests/support/support.h"
+#include "ui/editor/graph_view.h"
+#include "ui/main_window.h"
+
+#include <QTreeView>
+
+namespace opscope::test {
+
+/// A shown main window, and the things that a user does to it, as real events.
+class Window : public ui::MainWindow {
+public:
+    explicit Window(const WorkerSettings& workers = settings());
+
+    template <typename Widget>
+    Widget& find(const QString& name) const
+    {
+        // A form that has been replaced lingers, hidden, until the event loop deletes it.
+        for (auto* widget : findChildren<Widget*>(name)) {
+            if (widget->isVisible() || findChildren<Widget*>(name).size() == 1) {
+                return *widget;
+            }
+        }
+        qFatal("There is no widget named %s.", qPrintable(name));
+    }
+
+    [[nodiscard]] ui::GraphView& canvas() const { return find<ui::GraphView>("canvas"); }
+    [[nodiscard]] QTreeView& table() const { return find<QTreeView>("configs"); }
+    [[nodiscard]] QString cell(int row, int column) const;
+    [[nodiscard]] QString verdict() const { return find<ui::Banner>("verdict").headline(); }
+    const Graph& graph() { return document().graph(); }
+    Id nodeNamed(const std::string& name);
+
+    /// In the canvas's viewport.
+    [[nodiscard]] QPoint boxPoint(Id id) const;
+    [[nodiscard]] QPoint portPoint(Id id, const std::string& port, bool isInput) const;
+
+    /// Double-clicks the palette's entry, and returns the new box.
+    Id addFromPalette(const QString& title);
+    void drag(QPoint from, QPoint to) const;
+    void clickCanvas(QPoint place) const;
+    /// Double-clicks a free port, and types dims into the field that takes the focus.
+    void giveInput(Id node, const std::string& port, const QString& dims);
+    void type(const QString& field, const QString& text) const;
+    void clickButton(const QString& action) const;
+    void clickRow(int row) const;
+    void clickHeading(int column) const;
+    /// Picks an entry of a menu in the menu bar.
+    void choose(const QString& action) const;
+    /// Types this path into the next file dialog that opens.
+    void answerFileDialog(const QString& path);
+
+    /// False if no answer has come within minutes.
+    bool waitForAnswer();
+    /// Saves a picture if OPSCOPE_SCREENSHOTS names a folder.
+    void photograph(const QString& name);
+};
+
+} // namespace opscope::test

@@ -1,0 +1,178 @@
+#include "core/base/files.h"
+#include "tests/support/window.h"
+#include "ui/charts/timing_chart.h"
+#include "ui/panels/run_models.h"
+#include "ui/theme.h"
+
+#include <QAbstractItemModelTester>
+#include <QApplication>
+#include <QClipboard>
+#include <QComboBox>
+#include <QMessageBox>
+#include <QPlainTextEdit>
+#include <QPushButton>
+#include <QTemporaryDir>
+
+#include <csignal>
+
+using namespace opscope;
+using namespace opscope::test;
+using Column = ui::ConfigModel;
+
+class ResultsTest : public QObject {
+    Q_OBJECT
+    QTemporaryDir m_folder;
+
+private slots:
+    void showsRefusalsAndFollowsTheTarget()
+    {
+        Window window;
+        const QAbstractItemModelTester tester(window.table().model());
+        window.choose("reshape_matmul");
+        QVERIFY(window.waitForAnswer());
+        VERIFY_CONTAINS(window.verdict(), "Unsupported on NVIDIA H100");
+
+        QTest::keyClick(&window.find<QComboBox>("target"), Qt::Key_Up);
+        QCOMPARE(window.table().model()->rowCount(), 0);
+        QVERIFY(window.waitForAnswer());
+        VERIFY_CONTAINS(window.verdict(), "Unsupported on RTX 4090");
+        window.clickRow(2);
+        QCOMPARE(window.cell(2, Column::State), "refused");
+        VERIFY_CONTAINS(window.cell(2, Column::Remark), "Unsupported node");
+        VERIFY_CONTAINS(window.find<QPlainTextEdit>("details").toPlainText(), "KERNEL_CFG=3");
+        QVERIFY(!window.findChild<QAction*>("savePlan")->isEnabled());
+        QVERIFY(!window.findChild<QAction*>("benchmark")->isEnabled());
+        QCOMPARE(window.find<QTreeView>("engines").model()->rowCount(), 11);
+        window.photograph("refused");
+    }
+
+    void linksTheChartAndTheTable()
+    {
+        Window window;
+        window.choose("h100");
+        QVERIFY(window.waitForAnswer());
+        VERIFY_CONTAINS(window.verdict(), "Saved run of");
+        const Run run = window.inquiry().run().value();
+        auto& chart = window.find<ui::TimingChart>("chart");
+        QCOMPARE(chart.barCount(), std::ranges::count(run.configs, Status::Timed, &Config::status));
+
+        window.clickHeading(Column::Median);
+        QCOMPARE(window.cell(0, Column::Tag), str(run.fastest()->key.tag()));
+        for (int row = 1; row < chart.barCount(); ++row) {
+            QVERIFY(window.cell(row - 1, Column::Median).toDouble() <= window.cell(row, Column::Median).toDouble());
+        }
+        QTest::qWait(50);
+        QTest::mouseClick(chart.plot(), Qt::LeftButton, {}, chart.barCentre(3));
+        QCOMPARE(window.table().currentIndex().row(), 3);
+        window.clickRow(0);
+        QCOMPARE(&run.configs.at(chart.selected()), run.fastest());
+        window.photograph("saved-light");
+        ui::Theme::apply(true);
+        window.photograph("saved-dark");
+    }
+
+    void timingsLeaveWithAnEditAndComeBackWithUndo()
+    {
+        Window window;
+        window.choose("h100");
+        QVERIFY(window.waitForAnswer());
+        window.clickCanvas(window.boxPoint(window.graph().nodes.rbegin()->first));
+        QTest::keyClick(&window.canvas(), Qt::Key_Delete);
+        QCOMPARE(window.find<ui::TimingChart>("chart").barCount(), 0);
+        window.clickButton("undo");
+        QVERIFY(window.inquiry().showsSavedRun() && window.find<ui::TimingChart>("chart").barCount() > 0);
+    }
+
+    void savesAndOpensGraphsResultsAndPlans()
+    {
+        Window window;
+        window.files().openPath(str(workloadPath("conv_3x3")));
+        QVERIFY(window.waitForAnswer());
+        const Point moved = [&] {
+            const Id node = window.graph().nodes.begin()->first;
+            window.drag(window.boxPoint(node), window.boxPoint(node) + QPoint(20, 20));
+            return window.graph().nodes.at(node).position.value();
+        }();
+        QVERIFY(window.isWindowModified());
+        window.answerFileDialog(m_folder.filePath("graph"));
+        window.clickButton("save");
+        QVERIFY(!window.isWindowModified());
+        QVERIFY(load(m_folder.filePath("graph.opscope").toStdString()).graph.nodes.begin()->second.position == moved);
+
+        window.answerFileDialog(m_folder.filePath("run.results"));
+        window.choose("saveResults");
+        const auto configs = window.inquiry().run()->configs.size();
+        QCOMPARE(orThrow(loadInput(m_folder.filePath("run.results").toStdString())).runs.at(0).configs.size(), configs);
+
+        window.clickRow(4);
+        const QString tag = window.cell(4, Column::Tag);
+        window.answerFileDialog(m_folder.filePath("chosen.plan"));
+        window.clickButton("savePlan");
+        QTRY_VERIFY_WITH_TIMEOUT(!window.files().isBusy(), 120'000);
+        VERIFY_CONTAINS(window.find<ui::Banner>("notice").text(), "built with no GPU");
+
+        window.choose("new");
+        window.answerFileDialog(m_folder.filePath("chosen.plan"));
+        window.clickButton("open");
+        VERIFY_CONTAINS(window.find<ui::Banner>("notice").headline(), tag);
+        QVERIFY(window.waitForAnswer());
+        QCOMPARE(window.table().currentIndex().row(), 4);
+        window.photograph("plan");
+    }
+
+    void aBadPasteOrACancelLosesNothing()
+    {
+        Window window;
+        const Id node = window.addFromPalette("Matmul");
+        window.canvas().setFocus();
+        QApplication::clipboard()->setText("{\"context\": ");
+        QTest::keySequence(&window.canvas(), QKeySequence::Paste);
+        VERIFY_CONTAINS(window.find<ui::Banner>("notice").text(), "line 1");
+        QVERIFY(window.graph().nodes.contains(node));
+
+        QApplication::clipboard()->setText(str(orThrow(readFile(graphPath("two_convs")))));
+        for (const auto button : {QMessageBox::Cancel, QMessageBox::Discard}) {
+            QCOMPARE(window.graph().nodes.size(), 1U);
+            QTimer::singleShot(0, [button] {
+                QTest::mouseClick(qobject_cast<QMessageBox*>(QApplication::activeModalWidget())->button(button),
+                                  Qt::LeftButton);
+            });
+            window.choose("paste");
+        }
+        QCOMPARE(str(window.graph().name), "two_convs");
+    }
+
+    void goesOnWhileAWorkerHangs()
+    {
+        std::atomic<bool> stopped = false;
+        WorkerSettings workers = settings();
+        workers.timeLimit = Seconds(3600);
+        workers.onRequest = [&](const protocol::Request& request, int pid) {
+            if (request.action == protocol::Action::List && !stopped.exchange(true)) {
+                ::kill(pid, SIGSTOP);
+            }
+        };
+        Window window(workers);
+        window.choose("conv_scale_bias_relu");
+        QTRY_VERIFY_WITH_TIMEOUT(stopped, 120'000);
+        VERIFY_CONTAINS(window.verdict(), "Asking");
+        window.choose("reshape_matmul");
+        QVERIFY(window.waitForAnswer());
+        QCOMPARE(str(window.inquiry().run()->problem.graph.name), "reshape_matmul");
+    }
+
+    void editsAndShowsSavedRunsWithNoWorker()
+    {
+        Window window({.command = {.arguments = {"/no/worker"}}});
+        window.choose("sdpa_alibi_dropout");
+        QVERIFY(window.waitForAnswer());
+        VERIFY_CONTAINS(window.find<ui::Banner>("verdict").text(), "/no/worker");
+        window.clickCanvas(window.boxPoint(window.graph().nodes.begin()->first));
+        window.photograph("no-worker");
+        window.choose("h100");
+        QVERIFY(window.find<ui::TimingChart>("chart").barCount() > 0);
+    }
+};
+
+QTEST_MAIN(ResultsTest)
+#include "tst_results.moc"

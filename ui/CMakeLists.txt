@@ -1,0 +1,25 @@
+add_library(opscope_ui STATIC
+    background.cpp
+    charts/timing_chart.cpp
+    editor/box_item.cpp
+    editor/editor_document.cpp
+    editor/graph_scene.cpp
+    editor/graph_view.cpp
+    editor/wire_item.cpp
+    files.cpp
+    inquiry.cpp
+    main_window.cpp
+    panels/banner.cpp
+    panels/form.cpp
+    panels/inspector.cpp
+    panels/palette_panel.cpp
+    panels/results_panel.cpp
+    panels/run_models.cpp
+    panels/target_picker.cpp
+    theme.cpp)
+set_target_properties(opscope_ui PROPERTIES AUTOMOC ON)
+target_link_libraries(opscope_ui PUBLIC opscope_core Qt6::Widgets
+                      PRIVATE Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6)
+
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/examples/*)
+qt_add_resources(opscope_ui examples PREFIX / BASE ${PROJECT_SOURCE_DIR}/resources FILES ${examples})

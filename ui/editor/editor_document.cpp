@@ -1,0 +1,90 @@
+#include "ui/editor/editor_document.h"
+
+#include "core/graph/arrange.h"
+
+namespace opscope::ui {
+
+/// Keeps whole copies. Graphs are small, and a copy cannot fall out of step as an inverse operation can.
+class EditorDocument::Step : public QUndoCommand {
+public:
+    Step(const QString& title, EditorDocument& owner, Problem after)
+        : QUndoCommand(title),
+          m_owner(owner),
+          m_index(owner.currentIndex()),
+          m_before(owner.problem()),
+          m_after(std::move(after))
+    {
+    }
+    void undo() override { m_owner.install(m_index, m_before); }
+    void redo() override { m_owner.install(m_index, m_after); }
+
+private:
+    EditorDocument& m_owner;
+    std::size_t m_index;
+    Problem m_before;
+    Problem m_after;
+};
+
+EditorDocument::EditorDocument()
+{
+    reset({});
+}
+
+void EditorDocument::reset(Document document)
+{
+    m_document = std::move(document);
+    if (m_document.graphs.empty()) {
+        m_document.graphs.push_back({.name = "untitled"});
+    }
+    for (auto& graph : m_document.graphs) {
+        arrangeUnplaced(graph);
+    }
+    m_current = 0;
+    m_undo.clear();
+    announce(true);
+}
+
+void EditorDocument::setCurrentIndex(std::size_t index)
+{
+    if (index != m_current && index < m_document.graphs.size()) {
+        m_current = index;
+        announce(true);
+    }
+}
+
+void EditorDocument::edit(const QString& title, const std::function<void(Graph&)>& change)
+{
+    Problem next = problem();
+    change(next.graph);
+    push(title, std::move(next));
+}
+
+void EditorDocument::setDimensions(NamedDimensions dimensions)
+{
+    push(tr("Change named dimensions"), {graph(), std::move(dimensions)});
+}
+
+void EditorDocument::push(const QString& title, Problem next)
+{
+    if (next != problem()) {
+        m_undo.push(new Step(title, *this, std::move(next)));
+    }
+}
+
+void EditorDocument::install(std::size_t index, const Problem& problem)
+{
+    m_document.graphs[index] = problem.graph;
+    m_document.dimensions = problem.dimensions;
+    announce(std::exchange(m_current, index) != index);
+}
+
+void EditorDocument::announce(bool replaced)
+{
+    m_analysis = analyse(graph(), m_document.dimensions);
+    if (replaced) {
+        emit graphReplaced();
+    }
+    emit changed();
+}
+
+} // namespace opscope::ui

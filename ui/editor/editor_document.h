@@ -1,0 +1,50 @@
+#pragma once
+
+#include "core/graph/analysis.h"
+
+#include <QObject>
+#include <QUndoStack>
+
+#include <functional>
+
+namespace opscope::ui {
+
+/// The open document and its undo history. Every change goes through here.
+class EditorDocument : public QObject {
+    Q_OBJECT
+public:
+    EditorDocument();
+
+    [[nodiscard]] const Document& document() const { return m_document; }
+    [[nodiscard]] std::size_t currentIndex() const { return m_current; }
+    [[nodiscard]] const Graph& graph() const { return m_document.graphs[m_current]; }
+    [[nodiscard]] Problem problem() const { return {graph(), m_document.dimensions}; }
+    [[nodiscard]] const Analysis& analysis() const { return m_analysis; }
+    QUndoStack& undoStack() { return m_undo; }
+
+    /// Replaces everything, the history included. Boxes with no position are given one.
+    void reset(Document document);
+    void setCurrentIndex(std::size_t index);
+
+    /// One undo step, unless nothing changes.
+    void edit(const QString& title, const std::function<void(Graph&)>& change);
+    void setDimensions(NamedDimensions dimensions);
+
+signals:
+    void changed();
+    /// Before changed(), when ids have stopped meaning what they did.
+    void graphReplaced();
+
+private:
+    class Step;
+    void push(const QString& title, Problem next);
+    void install(std::size_t index, const Problem& problem);
+    void announce(bool replaced);
+
+    Document m_document;
+    std::size_t m_current = 0;
+    Analysis m_analysis;
+    QUndoStack m_undo;
+};
+
+} // namespace opscope::ui

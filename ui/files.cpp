@@ -1,0 +1,242 @@
+#include "ui/files.h"
+
+#include "core/base/files.h"
+#include "core/base/text.h"
+#include "core/formats/document.h"
+#include "core/formats/frontend_json.h"
+#include "core/formats/results.h"
+#include "core/graph/simplify.h"
+#include "core/measure/statistics.h"
+#include "ui/strings.h"
+
+#include <QApplication>
+#include <QClipboard>
+#include <QFileDialog>
+#include <QMessageBox>
+#include <QRegularExpression>
+
+namespace opscope::ui {
+namespace {
+
+using Tone = Banner::Tone;
+
+std::filesystem::path toPath(const QString& path)
+{
+    return QFile::encodeName(path).toStdString();
+}
+
+QString shortList(const std::vector<std::string>& sentences)
+{
+    return qs(elided(join(sentences, " "), 600));
+}
+
+} // namespace
+
+Files::Files(QWidget& window, EditorDocument& document, Inquiry& inquiry, Banner& banner,
+             const WorkerSettings& settings)
+    : m_window(window),
+      m_document(document),
+      m_inquiry(inquiry),
+      m_banner(banner),
+      m_title(tr("Untitled")),
+      m_background(settings)
+{
+}
+
+bool Files::confirmDiscard()
+{
+    const auto offer = [&](const QString& question, bool (Files::*saveIt)()) {
+        const auto answer = QMessageBox::warning(&m_window, tr("OpScope"), question,
+                                                 QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel);
+        return answer == QMessageBox::Discard || (answer == QMessageBox::Save && (this->*saveIt)());
+    };
+    return (m_document.undoStack().isClean() || offer(tr("Save the changes to the graph?"), &Files::save)) &&
+           (!m_inquiry.hasUnsavedTimings() || offer(tr("Save the benchmark's results?"), &Files::saveResults));
+}
+
+void Files::newDocument()
+{
+    adopt(Input(), tr("Untitled"), {});
+}
+
+void Files::open()
+{
+    const QString path = QFileDialog::getOpenFileName(&m_window, tr("Open a graph, results or a plan"), m_folder);
+    if (!path.isEmpty()) {
+        openPath(path);
+    }
+}
+
+bool Files::openPath(const QString& path)
+{
+    const QFileInfo file(path);
+    if (QFile example(path); path.startsWith(":/") && example.open(QIODevice::ReadOnly)) {
+        return adopt(readInput(example.readAll().toStdString(), file.fileName().toStdString()), file.baseName(), {});
+    }
+    m_folder = file.absolutePath();
+    return adopt(loadInput(toPath(path)), file.fileName(), file.isFile() ? file.absoluteFilePath() : QString());
+}
+
+void Files::paste()
+{
+    adopt(readInput(QApplication::clipboard()->text().toStdString(), "the pasted text"), tr("Pasted graph"), {});
+}
+
+bool Files::adopt(Result<Input> input, const QString& title, const QString& path)
+{
+    if (!input) {
+        m_banner.say(Tone::Bad, tr("Not opened"), qs(input.error().message));
+        return false;
+    }
+    if (!confirmDiscard()) {
+        return false;
+    }
+    if (input->format != Format::Document) {
+        std::ranges::transform(input->document.graphs, input->document.graphs.begin(), simplified);
+    }
+    m_title = title;
+    m_path = input->format == Format::Document ? path : QString();
+    m_plan = std::move(input->plan);
+    m_document.reset(std::move(input->document));
+    m_inquiry.setSavedRuns(std::move(input->runs));
+
+    m_banner.hide();
+    if (m_plan) {
+        m_banner.say(Tone::Neutral, tr("A plan for %1").arg(qs(m_plan->config.tag())),
+                     tr("Made for %1. Opening it has run none of its code.").arg(qs(m_plan->describeOrigin())));
+        emit planOpened(m_plan->config);
+    }
+    if (!input->warnings.empty()) {
+        m_banner.say(Tone::Doubt, tr("Opened, with something left out"), shortList(input->warnings));
+    }
+    emit changed();
+    return true;
+}
+
+QString Files::askWhere(const QString& caption, const QString& filter, const QString& suffix)
+{
+    QFileDialog dialog(&m_window, caption, m_folder, QString("%1 (*.%2);;%3 (*)").arg(filter, suffix, tr("All files")));
+    dialog.setAcceptMode(QFileDialog::AcceptSave);
+    dialog.setDefaultSuffix(suffix);
+    static const QRegularExpression unsafe("[^\\w-]+", QRegularExpression::UseUnicodePropertiesOption);
+    dialog.selectFile(qs(m_document.graph().name).replace(unsafe, "_").left(100) + "." + suffix);
+    if (dialog.exec() != QDialog::Accepted) {
+        return {};
+    }
+    m_folder = dialog.directory().absolutePath();
+    return dialog.selectedFiles().constFirst();
+}
+
+bool Files::write(const QString& path, const std::string& content)
+{
+    if (path.isEmpty()) {
+        return false;
+    }
+    const auto written = writeFile(toPath(path), content);
+    if (!written) {
+        m_banner.say(Tone::Bad, tr("Not saved"), qs(written.error().message));
+    }
+    return written.has_value();
+}
+
+bool Files::saveTo(const QString& path)
+{
+    if (!write(path, writeDocument(m_document.document()))) {
+        return false;
+    }
+    m_path = path;
+    m_title = QFileInfo(path).fileName();
+    m_document.undoStack().setClean();
+    emit changed();
+    return true;
+}
+
+bool Files::save()
+{
+    return m_path.isEmpty() ? saveAs() : saveTo(m_path);
+}
+
+bool Files::saveAs()
+{
+    return saveTo(askWhere(tr("Save the graph"), tr("OpScope documents"), "opscope"));
+}
+
+void Files::exportFrontendJson()
+{
+    std::vector<std::string> warnings;
+    const auto text = writeFrontendJson(m_document.problem(), Dialect::ByUid, warnings);
+    if (!text) {
+        m_banner.say(Tone::Bad, tr("Not exported"), qs(text.error().message));
+    } else if (write(askWhere(tr("Export frontend JSON"), tr("JSON"), "json"), *text) && !warnings.empty()) {
+        m_banner.say(Tone::Doubt, tr("Exported, with something left out"), shortList(warnings));
+    }
+}
+
+bool Files::saveResults()
+{
+    const QString path = askWhere(tr("Save the results"), tr("OpScope results"), "results");
+    const auto runs = m_inquiry.runsToSave();
+    const bool saved = !runs.empty() && write(path, writeResults(runs));
+    if (saved) {
+        m_inquiry.markTimingsSaved();
+    }
+    return saved;
+}
+
+void Files::setBusy(bool busy)
+{
+    m_busy = busy;
+    emit changed();
+}
+
+void Files::savePlan(const ConfigKey& config)
+{
+    // Copied first, because answers go on arriving while the dialog is open.
+    const auto job = [this, config, problem = m_document.problem(), target = m_inquiry.target()](const QString& path) {
+        return [=, this](Client& client, const std::stop_token& stop, const Background::Post& post) {
+            post([this, path, plan = client.savePlan(problem, target, config, false, stop)] {
+                setBusy(false);
+                if (!plan) {
+                    m_banner.say(Tone::Bad, tr("No plan was saved"), qs(plan.error().message));
+                } else if (write(path, plan->bytes)) {
+                    m_banner.say(Tone::Good,
+                                 tr("Saved %1 as %2").arg(qs(plan->config.key.tag()), QFileInfo(path).fileName()),
+                                 tr("For %1. %2")
+                                     .arg(qs(plan->execution.environment.describe()),
+                                          qs(planCaveat(plan->execution.environment))));
+                }
+            });
+        };
+    };
+    const QString tag = qs(config.tag());
+    if (const QString path = askWhere(tr("Save %1 as a plan").arg(tag), tr("Plans"), "plan"); !path.isEmpty()) {
+        m_banner.say(Tone::Neutral, tr("Building %1…").arg(tag), QFileInfo(path).fileName());
+        setBusy(true);
+        m_background.start(job(path));
+    }
+}
+
+void Files::runPlan()
+{
+    m_banner.say(Tone::Neutral, tr("Running the plan…"), qs(m_plan->config.tag()));
+    setBusy(true);
+    m_background.start([this, plan = *m_plan, target = m_inquiry.target()](Client& client, const std::stop_token& stop,
+                                                                           const Background::Post& post) {
+        post([this, execution = client.runPlan(plan, target, stop)] {
+            setBusy(false);
+            if (!execution) {
+                m_banner.say(Tone::Bad, tr("The plan did not run"), qs(execution.error().message));
+                return;
+            }
+            std::vector<std::string> sums;
+            for (const auto& output : execution->outputs) {
+                sums.push_back(output.name + " has the checksum " + output.checksum + ".");
+            }
+            m_banner.say(Tone::Good,
+                         tr("The plan ran in %1 µs").arg(qs(formatMicroseconds(summarise(execution->samples).median))),
+                         shortList(sums));
+        });
+    });
+}
+
+} // namespace opscope::ui

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "core/formats/input.h"
+#include "ui/inquiry.h"
+#include "ui/panels/banner.h"
+
+namespace opscope::ui {
+
+/// Opens and saves graphs, results and plans. What goes wrong is said on the banner, and leaves the document as it was.
+class Files : public QObject {
+    Q_OBJECT
+public:
+    Files(QWidget& window, EditorDocument& document, Inquiry& inquiry, Banner& banner, const WorkerSettings& settings);
+
+    /// The file's name, or else where the document came from.
+    [[nodiscard]] const QString& title() const { return m_title; }
+    [[nodiscard]] bool hasPlan() const { return m_plan.has_value(); }
+    [[nodiscard]] bool isBusy() const { return m_busy; }
+
+    /// Offers to save what would be lost. False if the user would rather stay.
+    bool confirmDiscard();
+
+    void newDocument();
+    void open();
+    /// A path that starts with a colon is one of the built-in examples.
+    bool openPath(const QString& path);
+    void paste();
+
+    bool save();
+    bool saveAs();
+    void exportFrontendJson();
+    bool saveResults();
+    void savePlan(const ConfigKey& config);
+    void runPlan();
+
+signals:
+    void changed();
+    void planOpened(const opscope::ConfigKey& config);
+
+private:
+    bool adopt(Result<Input> input, const QString& title, const QString& path);
+    QString askWhere(const QString& caption, const QString& filter, const QString& suffix);
+    bool write(const QString& path, const std::string& content);
+    bool saveTo(const QString& path);
+    void setBusy(bool busy);
+
+    QWidget& m_window;
+    EditorDocument& m_document;
+    Inquiry& m_inquiry;
+    Banner& m_banner;
+    QString m_title;
+    QString m_path; ///< Only of an OpScope document: Save never writes over a file of another format.
+    QString m_folder;
+    std::optional<Plan> m_plan;
+    bool m_busy = false;
+    Background m_background;
+};
+
+} // namespace opscope::ui

@@ -1,0 +1,76 @@
+#pragma once
+
+#include "ui/background.h"
+#include "ui/editor/editor_document.h"
+
+#include <QTimer>
+
+namespace opscope::ui {
+
+/// Keeps cuDNN's answer about the graph on the canvas up to date.
+class Inquiry : public QObject {
+    Q_OBJECT
+public:
+    enum class Activity { Idle, Asking, Timing };
+
+    Inquiry(EditorDocument& document, const WorkerSettings& settings);
+
+    /// Nothing until the first worker has said which GPUs there are.
+    [[nodiscard]] const std::optional<protocol::Machine>& machine() const { return m_machine; }
+    [[nodiscard]] bool hasGpu() const { return m_machine && !m_machine->gpus.empty(); }
+    [[nodiscard]] const Target& target() const { return m_target; }
+    void setTarget(Target target);
+
+    [[nodiscard]] Activity activity() const { return m_activity; }
+    /// Always about the graph and the target as they are now.
+    [[nodiscard]] const std::optional<Run>& run() const { return m_run; }
+    /// Whether run() was read from a file.
+    [[nodiscard]] bool showsSavedRun() const { return m_showsSaved; }
+    /// Why there is no run, if something went wrong.
+    [[nodiscard]] const std::string& error() const { return m_error; }
+
+    void benchmark();
+    void stop();
+
+    /// Forgets all timings, and takes these runs as those of the document's graphs, one for each.
+    void setSavedRuns(std::vector<Run> runs);
+    /// Every run with timings, and the one that is shown.
+    [[nodiscard]] std::vector<Run> runsToSave() const;
+    [[nodiscard]] bool hasUnsavedTimings() const { return m_unsavedTimings; }
+    void markTimingsSaved() { m_unsavedTimings = false; }
+
+signals:
+    void updated();
+    void machineFound();
+
+private:
+    /// Timings are kept when the graph changes, and come back when the change is undone.
+    struct Kept {
+        Problem question;
+        std::optional<Target> target; ///< For a saved run, whichever target was current when it was first shown.
+        Run run;
+        bool saved = false;
+    };
+
+    void refresh();
+    void ask(Depth depth);
+    void finish(Result<Run> result);
+    void keepTimings();
+
+    EditorDocument& m_document;
+    std::optional<protocol::Machine> m_machine;
+    Target m_target;
+    bool m_targetChosen = false;
+    Problem m_question;
+    Activity m_activity = Activity::Idle;
+    std::optional<Run> m_run;
+    bool m_showsSaved = false;
+    bool m_unsavedTimings = false;
+    std::string m_error;
+    std::vector<Kept> m_kept;
+    QTimer m_pause;
+    Background m_prober;
+    Background m_background;
+};
+
+} // namespace opscope::ui

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <QWidget>
+
+class QLabel;
+
+namespace opscope::ui {
+
+/// A tinted strip with a headline and a line or two of plain text.
+class Banner : public QWidget {
+    Q_OBJECT
+public:
+    enum class Tone { Neutral, Good, Bad, Doubt };
+
+    explicit Banner(bool dismissable);
+
+    void say(Tone tone, const QString& headline, const QString& text);
+    [[nodiscard]] QString headline() const;
+    [[nodiscard]] QString text() const;
+
+protected:
+    void paintEvent(QPaintEvent* event) override;
+
+private:
+    Tone m_tone = Tone::Neutral;
+    QLabel* m_headline;
+    QLabel* m_text;
+};
+
+} // namespace opscope::ui

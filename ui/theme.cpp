@@ -1,0 +1,85 @@
+#include "ui/theme.h"
+
+#include <QApplication>
+#include <QPalette>
+#include <QStyle>
+
+#include <cmath>
+
+namespace opscope::ui {
+namespace {
+
+const Theme& themeFor(bool dark)
+{
+    static const Theme lightTheme{0xF1F2F4, 0xFFFFFF, 0xF8F9FB, 0xD5D9E0, 0xC4C9D2, 0x1D2129,
+                                  0x646C7A, 0x2563D9, 0x1A7F45, 0xC62F2F, 0x9A6700, 0x7C8594};
+    static const Theme darkTheme{0x272A30, 0x1E2025, 0x17191D, 0x33373F, 0x474C56, 0xE4E6EA,
+                                 0x9AA2AF, 0x5C9BFF, 0x4CC37E, 0xFF7B72, 0xE3B341, 0x8B94A3};
+    return dark ? darkTheme : lightTheme;
+}
+
+} // namespace
+
+bool Theme::isDark()
+{
+    return QApplication::palette().color(QPalette::Window).lightness() < 128;
+}
+
+const Theme& Theme::current()
+{
+    return themeFor(isDark());
+}
+
+void Theme::apply(bool dark)
+{
+    const Theme& theme = themeFor(dark);
+    QPalette palette(dark ? theme.window.lighter(125) : theme.window, theme.window);
+    for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::ToolTipText}) {
+        palette.setColor(role, theme.text);
+        palette.setColor(QPalette::Disabled, role, blend(theme.window, theme.text, 0.4F));
+    }
+    palette.setColor(QPalette::Base, theme.surface);
+    palette.setColor(QPalette::ToolTipBase, theme.surface);
+    palette.setColor(QPalette::AlternateBase, blend(theme.surface, theme.window, 0.5F));
+    palette.setColor(QPalette::PlaceholderText, theme.dimText);
+    palette.setColor(QPalette::Highlight, blend(theme.surface, theme.accent, dark ? 0.35F : 0.22F));
+    palette.setColor(QPalette::HighlightedText, theme.text);
+    palette.setColor(QPalette::Link, theme.accent);
+    // Fusion is the one style that follows the palette on every platform.
+    if (QApplication::style()->name().compare("fusion", Qt::CaseInsensitive) != 0) {
+        QApplication::setStyle("Fusion");
+    }
+    QApplication::setPalette(palette);
+}
+
+QColor Theme::of(Status status) const
+{
+    switch (status) {
+    case Status::Built:
+    case Status::Timed:
+        return good;
+    case Status::Listed:
+        return dimText;
+    case Status::Unavailable:
+        return doubt;
+    default:
+        return bad;
+    }
+}
+
+QColor Theme::ofCategory(const std::string& category)
+{
+    static const std::map<std::string, QColor> colours{
+        {"Convolution", 0x3B82F6}, {"Matrix", 0x8B5CF6},     {"Attention", 0xD946A8}, {"Normalisation", 0x0EA5A4},
+        {"Shape", 0x64748B},       {"Arithmetic", 0xE08A1E}, {"Activation", 0x3FA34D}};
+    const auto found = colours.find(category);
+    return found == colours.end() ? QColor(0xA38B5C) : found->second;
+}
+
+QColor blend(const QColor& base, const QColor& tint, float share)
+{
+    return QColor::fromRgbF(std::lerp(base.redF(), tint.redF(), share), std::lerp(base.greenF(), tint.greenF(), share),
+                            std::lerp(base.blueF(), tint.blueF(), share));
+}
+
+} // namespace opscope::ui
