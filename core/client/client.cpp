@@ -39,7 +39,7 @@ Result<> needValid(const Problem& problem)
 
 } // namespace
 
-Client::Client(WorkerSettings settings)
+Client::Client(const WorkerSettings& settings)
 {
     constexpr int mostByDefault = 8;
     const int jobs = settings.jobs > 0 ? settings.jobs : std::min(usableCores(), mostByDefault);

@@ -31,7 +31,7 @@ struct SavedPlan {
 /// Puts questions to a pool of workers. The calls block, and are for one thread at a time.
 class Client {
 public:
-    explicit Client(WorkerSettings settings = {});
+    explicit Client(const WorkerSettings& settings = {});
 
     Result<protocol::Machine> probe(const std::stop_token& stop = {});
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace opscope {
 namespace {
@@ -29,9 +30,9 @@ Shape stridesInOrder(const Shape& dims, const AxisOrder& order)
 {
     Shape strides(dims.size());
     std::int64_t step = 1;
-    for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-        strides[*axis] = step;
-        step *= dims[*axis];
+    for (const auto axis : std::views::reverse(order)) {
+        strides[axis] = step;
+        step *= dims[axis];
     }
     return strides;
 }
