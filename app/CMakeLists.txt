@@ -2,9 +2,13 @@ add_executable(opscope-worker worker/main.cpp)
 target_link_libraries(opscope-worker PRIVATE opscope_backends)
 
 add_executable(opscope
+    cli/answers.cpp
     cli/config_commands.cpp
     cli/context.cpp
+    cli/doctor_command.cpp
+    cli/explain_commands.cpp
     cli/export_command.cpp
+    cli/import_command.cpp
     cli/main.cpp
     cli/plan_commands.cpp
     cli/report.cpp

@@ -5,12 +5,26 @@ add_library(opscope_core STATIC
     base/files.cpp
     base/text.cpp
     client/client.cpp
+    client/cudnn_choice.cpp
     client/process.cpp
     client/protocol.cpp
     client/survey.cpp
     client/target.cpp
     client/worker.cpp
+    explain/candidates.cpp
+    explain/decode.cpp
+    explain/doctor.cpp
+    explain/draft.cpp
+    explain/explain.cpp
+    explain/matrix.cpp
     explain/reasons.cpp
+    explain/rewrite.cpp
+    explain/rewrites/layouts.cpp
+    explain/rewrites/padding.cpp
+    explain/rewrites/ranks.cpp
+    explain/rewrites/structure.cpp
+    explain/rewrites/types.cpp
+    explain/split.cpp
     explain/verdict.cpp
     formats/document.cpp
     formats/frontend_reader.cpp
@@ -18,8 +32,22 @@ add_library(opscope_core STATIC
     formats/graph_parts.cpp
     formats/input.cpp
     formats/json.cpp
+    formats/paste/backend_graph.cpp
+    formats/paste/backend_log.cpp
+    formats/paste/clues.cpp
+    formats/paste/dumps.cpp
+    formats/paste/frameworks.cpp
+    formats/paste/frontend_log.cpp
+    formats/paste/harvest.cpp
+    formats/paste/scanner.cpp
+    formats/paste/snippets.cpp
+    formats/paste/tags.cpp
+    formats/paste/transformer_engine.cpp
+    formats/paste/xla.cpp
     formats/plan.cpp
     formats/results.cpp
+    formats/shorthand.cpp
+    formats/text_decoder.cpp
     graph/analysis.cpp
     graph/arrange.cpp
     graph/bindings.cpp
@@ -35,8 +63,13 @@ add_library(opscope_core STATIC
     graph/ops/norm.cpp
     graph/ops/pointwise.cpp
     graph/ops/shapes.cpp
+    graph/reference/array.cpp
+    graph/reference/attention.cpp
+    graph/reference/interpreter.cpp
+    graph/reference/pointwise.cpp
     graph/shape.cpp
     graph/simplify.cpp
+    graph/views.cpp
     measure/config.cpp
     measure/run.cpp
     measure/statistics.cpp)

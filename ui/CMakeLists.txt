@@ -10,12 +10,16 @@ add_library(opscope_ui STATIC
     inquiry.cpp
     main_window.cpp
     panels/banner.cpp
+    panels/checkup_dialog.cpp
     panels/form.cpp
     panels/inspector.cpp
+    panels/matrix_panel.cpp
     panels/palette_panel.cpp
+    panels/preview_dialog.cpp
     panels/results_panel.cpp
     panels/run_models.cpp
     panels/target_picker.cpp
+    panels/why_panel.cpp
     theme.cpp)
 set_target_properties(opscope_ui PROPERTIES AUTOMOC ON)
 target_link_libraries(opscope_ui PUBLIC opscope_core Qt6::Widgets

@@ -5,7 +5,6 @@
 #include "core/formats/document.h"
 #include "core/formats/frontend_json.h"
 #include "core/formats/results.h"
-#include "core/graph/simplify.h"
 #include "core/measure/statistics.h"
 #include "ui/strings.h"
 
@@ -25,6 +24,11 @@ std::filesystem::path toPath(const QString& path)
     return QFile::encodeName(path).toStdString();
 }
 
+QString askForDims()
+{
+    return Files::tr("Select each red box and type its dims");
+}
+
 QString shortList(const std::vector<std::string>& sentences)
 {
     return qs(elided(join(sentences, " "), 600));
@@ -41,6 +45,11 @@ Files::Files(QWidget& window, EditorDocument& document, Inquiry& inquiry, Banner
       m_title(tr("Untitled")),
       m_background(settings)
 {
+    connect(&document, &EditorDocument::changed, this, [this] {
+        if (m_banner.headline() == askForDims() && m_document.analysis().valid()) {
+            m_banner.hide();
+        }
+    });
 }
 
 bool Files::confirmDiscard()
@@ -67,14 +76,28 @@ void Files::open()
     }
 }
 
-bool Files::openPath(const QString& path)
+void Files::openPath(const QString& path)
 {
+    constexpr qint64 quickBytes = 4 << 20;
     const QFileInfo file(path);
     if (QFile example(path); path.startsWith(":/") && example.open(QIODevice::ReadOnly)) {
-        return adopt(readInput(example.readAll().toStdString(), file.fileName().toStdString()), file.baseName(), {});
+        adopt(readInput(example.readAll().toStdString(), file.fileName().toStdString()), file.baseName(), {});
+        return;
     }
-    m_folder = file.absolutePath();
-    return adopt(loadInput(toPath(path)), file.fileName(), file.isFile() ? file.absoluteFilePath() : QString());
+    m_folder = file.isFile() ? file.absolutePath() : m_folder;
+    if (file.size() <= quickBytes || m_busy) {
+        adopt(loadInput(toPath(path)), file.fileName(), file.isFile() ? file.absoluteFilePath() : QString());
+        return;
+    }
+    m_banner.say(Tone::Neutral, tr("Reading %1…").arg(file.fileName()), qs(formatBytes(file.size())));
+    setBusy(true);
+    m_background.start([this, source = toPath(path), title = file.fileName(), full = file.absoluteFilePath()](
+                           Client& /*client*/, const std::stop_token& stop, const Background::Post& post) {
+        post([=, this, input = std::make_shared<Result<Input>>(loadInput(source, stop))] {
+            setBusy(false);
+            adopt(std::move(*input), title, full);
+        });
+    });
 }
 
 void Files::paste()
@@ -82,35 +105,46 @@ void Files::paste()
     adopt(readInput(QApplication::clipboard()->text().toStdString(), "the pasted text"), tr("Pasted graph"), {});
 }
 
-bool Files::adopt(Result<Input> input, const QString& title, const QString& path)
+void Files::adopt(Result<Input> input, const QString& title, const QString& path)
 {
     if (!input) {
         m_banner.say(Tone::Bad, tr("Not opened"), qs(input.error().message));
-        return false;
+        return;
+    }
+    const Decoding decoding = decode(input->clues, input->format != Format::Decoded);
+    if (input->format == Format::Decoded && input->document.graphs.empty()) {
+        m_banner.say(decoding.harmless ? Tone::Good : Tone::Doubt, tr("The text holds no graph"),
+                     qs(decoding.findings.front().message));
+        emit decoded(decoding);
+        return;
     }
     if (!confirmDiscard()) {
-        return false;
-    }
-    if (input->format != Format::Document) {
-        std::ranges::transform(input->document.graphs, input->document.graphs.begin(), simplified);
+        return;
     }
     m_title = title;
     m_path = input->format == Format::Document ? path : QString();
     m_plan = std::move(input->plan);
-    m_document.reset(std::move(input->document));
+    m_document.reset(input->editable());
     m_inquiry.setSavedRuns(std::move(input->runs));
+    emit decoded(decoding);
 
     m_banner.hide();
-    if (m_plan) {
-        m_banner.say(Tone::Neutral, tr("A plan for %1").arg(qs(m_plan->config.tag())),
-                     tr("Made for %1. Opening it has run none of its code.").arg(qs(m_plan->describeOrigin())));
-        emit planOpened(m_plan->config);
-    }
+    const auto count = m_document.document().graphs.size();
     if (!input->warnings.empty()) {
         m_banner.say(Tone::Doubt, tr("Opened, with something left out"), shortList(input->warnings));
+    } else if (m_plan) {
+        m_banner.say(Tone::Neutral, tr("A plan for %1").arg(qs(m_plan->config.tag())),
+                     tr("Made for %1. Opening it has run none of its code.").arg(qs(m_plan->describeOrigin())));
+    } else if (!m_document.graph().origin.guesses.empty()) {
+        m_banner.say(Tone::Doubt, !m_document.analysis().valid() ? askForDims() : tr("Some of this graph is guessed"),
+                     shortList(m_document.graph().origin.guesses));
+    } else if (input->format == Format::Imported && count > 1) {
+        m_banner.say(Tone::Neutral, tr("%1 distinct graphs").arg(count), tr("Choose among them in the tool bar."));
+    }
+    if (m_plan) {
+        emit planOpened(m_plan->config);
     }
     emit changed();
-    return true;
 }
 
 QString Files::askWhere(const QString& caption, const QString& filter, const QString& suffix)

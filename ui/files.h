@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/explain/decode.h"
 #include "core/formats/input.h"
 #include "ui/inquiry.h"
 #include "ui/panels/banner.h"
@@ -23,7 +24,8 @@ public:
     void newDocument();
     void open();
     /// A path that starts with a colon is one of the built-in examples.
-    bool openPath(const QString& path);
+    /// A large file is read in the background.
+    void openPath(const QString& path);
     void paste();
 
     bool save();
@@ -35,10 +37,12 @@ public:
 
 signals:
     void changed();
+    /// What the text that was opened says besides its graphs. Empty for a plain file.
+    void decoded(const opscope::Decoding& decoding);
     void planOpened(const opscope::ConfigKey& config);
 
 private:
-    bool adopt(Result<Input> input, const QString& title, const QString& path);
+    void adopt(Result<Input> input, const QString& title, const QString& path);
     QString askWhere(const QString& caption, const QString& filter, const QString& suffix);
     bool write(const QString& path, const std::string& content);
     bool saveTo(const QString& path);

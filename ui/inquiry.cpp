@@ -11,6 +11,12 @@ Inquiry::Inquiry(EditorDocument& document, const WorkerSettings& settings)
     m_pause.setInterval(300);
     m_pause.setSingleShot(true);
     connect(&m_pause, &QTimer::timeout, this, [this] { ask(Depth::Build); });
+    connect(&document, &EditorDocument::graphReplaced, this, [this] {
+        if (const auto named = targetOfOrigin()) {
+            setTarget(*named);
+            m_targetChosen = false;
+        }
+    });
     connect(&document, &EditorDocument::changed, this, [this] {
         if (withoutPositions(m_document.problem()) != m_question) {
             refresh();
@@ -21,13 +27,18 @@ Inquiry::Inquiry(EditorDocument& document, const WorkerSettings& settings)
         post([this, machine = Client(settings).probe(stop)] {
             m_machine = machine ? *machine : protocol::Machine{.whyNoGpu = machine.error().message};
             if (hasGpu() && !m_targetChosen) {
-                m_target = gpuTarget(0);
+                m_target = targetOfOrigin().value_or(gpuTarget(0));
             }
             emit machineFound();
             refresh();
         });
     });
     refresh();
+}
+
+std::optional<Target> Inquiry::targetOfOrigin() const
+{
+    return targetNamedBy(m_document.graph().origin, hasGpu() ? m_machine->gpus[0].sm : 0);
 }
 
 void Inquiry::setTarget(Target target)
@@ -63,6 +74,7 @@ void Inquiry::refresh()
     m_question = withoutPositions(m_document.problem());
     m_error.clear();
     m_run.reset();
+    m_explanation.reset();
     m_showsSaved = false;
     m_activity = Activity::Idle;
 
@@ -93,6 +105,7 @@ void Inquiry::benchmark()
     m_activity = Activity::Timing;
     m_showsSaved = false;
     m_run.reset();
+    m_explanation.reset();
     m_error.clear();
     ask(Depth::Time);
     emit updated();
@@ -117,8 +130,19 @@ void Inquiry::ask(Depth depth)
                 emit updated();
             });
         };
-        post([this, result = client.survey(problem, target, {.depth = depth, .engines = true, .onProgress = show},
-                                           stop)] { finish(result); });
+        const auto showExplanation = [&](const Explanation& explanation) {
+            post([this, explanation] {
+                m_explanation = explanation;
+                emit updated();
+            });
+        };
+        const auto result = client.survey(problem, target, {.depth = depth, .engines = true, .onProgress = show}, stop);
+        if (result && result->complete && result->verdict != Verdict::Supported) {
+            post([this] { m_activity = Activity::Explaining; });
+            show(*result);
+            explain(client, *result, target, {.onProgress = showExplanation}, stop).map(showExplanation);
+        }
+        post([this, result] { finish(result); });
     });
 }
 

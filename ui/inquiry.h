@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/explain/explain.h"
 #include "ui/background.h"
 #include "ui/editor/editor_document.h"
 
@@ -11,7 +12,7 @@ namespace opscope::ui {
 class Inquiry : public QObject {
     Q_OBJECT
 public:
-    enum class Activity { Idle, Asking, Timing };
+    enum class Activity { Idle, Asking, Explaining, Timing };
 
     Inquiry(EditorDocument& document, const WorkerSettings& settings);
 
@@ -24,6 +25,8 @@ public:
     [[nodiscard]] Activity activity() const { return m_activity; }
     /// Always about the graph and the target as they are now.
     [[nodiscard]] const std::optional<Run>& run() const { return m_run; }
+    /// Follows a run that was not supported, and grows while the activity is Explaining.
+    [[nodiscard]] const std::optional<Explanation>& explanation() const { return m_explanation; }
     /// Whether run() was read from a file.
     [[nodiscard]] bool showsSavedRun() const { return m_showsSaved; }
     /// Why there is no run, if something went wrong.
@@ -52,6 +55,7 @@ private:
         bool saved = false;
     };
 
+    [[nodiscard]] std::optional<Target> targetOfOrigin() const;
     void refresh();
     void ask(Depth depth);
     void finish(Result<Run> result);
@@ -64,6 +68,7 @@ private:
     Problem m_question;
     Activity m_activity = Activity::Idle;
     std::optional<Run> m_run;
+    std::optional<Explanation> m_explanation;
     bool m_showsSaved = false;
     bool m_unsavedTimings = false;
     std::string m_error;

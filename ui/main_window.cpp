@@ -1,7 +1,9 @@
 #include "ui/main_window.h"
 
+#include "core/base/text.h"
 #include "core/graph/arrange.h"
 #include "ui/editor/graph_view.h"
+#include "ui/panels/checkup_dialog.h"
 #include "ui/panels/inspector.h"
 #include "ui/panels/palette_panel.h"
 #include "ui/panels/results_panel.h"
@@ -35,7 +37,7 @@ MainWindow::MainWindow(const WorkerSettings& settings)
       m_files(*this, m_document, m_inquiry, *m_banner, settings),
       m_canvas(new GraphView(m_document)),
       m_inspector(new Inspector(m_document)),
-      m_results(new ResultsPanel(m_inquiry)),
+      m_results(new ResultsPanel(m_document, m_inquiry, settings)),
       m_graphChooser(new QComboBox),
       m_machine(plainLabel())
 {
@@ -44,6 +46,7 @@ MainWindow::MainWindow(const WorkerSettings& settings)
     resize(1400, 900);
     makeFileMenu();
     makeOtherMenus();
+    makeHelpMenu(settings);
     makePanels();
     makeToolBar();
     m_machine->setWordWrap(false);
@@ -60,12 +63,17 @@ MainWindow::MainWindow(const WorkerSettings& settings)
     });
     connect(scene, &GraphScene::refused, this,
             [this](const QString& reason) { statusBar()->showMessage(reason, 8000); });
-    connect(&m_document, &EditorDocument::changed, this, &MainWindow::updateGraphChooser);
+    connect(&m_document, &EditorDocument::changed, this, [this] { updateGraphChooser(false); });
+    connect(&m_files, &Files::decoded, this, [this] { updateGraphChooser(true); });
     connect(&m_document.undoStack(), &QUndoStack::cleanChanged, this, &MainWindow::updateCommands);
     connect(&m_files, &Files::changed, this, &MainWindow::updateCommands);
+    connect(&m_files, &Files::decoded, m_results, &ResultsPanel::showDecoding);
+    connect(&m_inquiry, &Inquiry::updated, scene, [this, scene] {
+        scene->markCulprits(m_inquiry.explanation() ? m_inquiry.explanation()->findings : std::vector<Finding>());
+    });
     connect(&m_files, &Files::planOpened, m_results, &ResultsPanel::selectConfig);
     connect(m_results, &ResultsPanel::choiceChanged, this, &MainWindow::updateCommands);
-    updateGraphChooser();
+    updateGraphChooser(true);
     updateCommands();
     m_canvas->setFocus();
 }
@@ -161,8 +169,12 @@ void MainWindow::makeOtherMenus()
                        [this, path = file.filePath()] { m_files.openPath(path); });
         }
     }
+}
 
-    menu = menuBar()->addMenu(tr("&Help"));
+void MainWindow::makeHelpMenu(const WorkerSettings& settings)
+{
+    QMenu* menu = menuBar()->addMenu(tr("&Help"));
+    addCommand(menu, "doctor", tr("Check the &installation"), {}, [this, settings] { showCheckup(this, settings); });
     addCommand(menu, "gestures", tr("&Mouse and keys"), QKeySequence::HelpContents, [this] {
         m_banner->say(Banner::Tone::Neutral, tr("Mouse and keys"),
                       tr("Drag from port to port to wire, and from a wired input to unplug it. Double-click a free "
@@ -268,13 +280,25 @@ void MainWindow::updateCommands()
     }
 }
 
-void MainWindow::updateGraphChooser()
+void MainWindow::updateGraphChooser(bool replaced)
 {
     const auto& graphs = m_document.document().graphs;
-    m_graphChooser->clear();
-    for (const auto& graph : graphs) {
-        m_graphChooser->addItem(QString("%1. %2").arg(m_graphChooser->count() + 1).arg(qs(graph.name).left(40)));
+    const auto titleOf = [&](std::size_t index) {
+        const Graph& graph = graphs[index];
+        const QString repeats = graph.origin.repeats > 1 ? QString(" ×%1").arg(graph.origin.repeats) : QString();
+        return QString("%1. %2%3")
+            .arg(QString::number(index + 1),
+                 qs(elided(graph.name, 32) + "  " + describeFirstInput({graph, m_document.document().dimensions})),
+                 repeats);
+    };
+    // A log can give thousands of graphs, and an edit changes only the current one.
+    if (replaced || m_graphChooser->count() != std::ssize(graphs)) {
+        m_graphChooser->clear();
+        for (std::size_t index = 0; index < graphs.size(); ++index) {
+            m_graphChooser->addItem(titleOf(index));
+        }
     }
+    m_graphChooser->setItemText(static_cast<int>(m_document.currentIndex()), titleOf(m_document.currentIndex()));
     m_graphChooser->setCurrentIndex(static_cast<int>(m_document.currentIndex()));
     m_graphChooserSlot->setVisible(graphs.size() > 1);
 }

@@ -36,9 +36,10 @@ private:
     void makePanels();
     void makeFileMenu();
     void makeOtherMenus();
+    void makeHelpMenu(const WorkerSettings& settings);
     void makeToolBar();
     void updateCommands();
-    void updateGraphChooser();
+    void updateGraphChooser(bool replaced);
 
     EditorDocument m_document;
     Inquiry m_inquiry;

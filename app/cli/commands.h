@@ -15,6 +15,8 @@ struct Options {
     std::optional<std::string> target;
     std::optional<std::string> output;
     std::optional<std::string> config;
+    std::optional<std::string> fixDirectory;
+    std::vector<std::string> cudnn; ///< Only matrix takes more than one.
     std::string kind;
     std::string dialect = "uid";
     std::optional<double> budget;
@@ -29,6 +31,10 @@ struct Options {
 
 ExitStatus check(const Options& options);
 ExitStatus configs(const Options& options);
+ExitStatus explainGraph(const Options& options);
+ExitStatus matrix(const Options& options);
+ExitStatus importGraphs(const Options& options);
+ExitStatus doctor(const Options& options);
 ExitStatus bench(const Options& options);
 ExitStatus show(const Options& options);
 ExitStatus savePlan(const Options& options);

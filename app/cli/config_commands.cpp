@@ -1,3 +1,4 @@
+#include "app/cli/answers.h"
 #include "app/cli/context.h"
 #include "app/cli/report.h"
 #include "app/cli/terminal.h"
@@ -18,24 +19,13 @@ void showProgress(const Run& run)
     progress(elided(run.problem.graph.name, 24) + ", " + run.describeCounts());
 }
 
-Run ask(const Options& options, Depth depth)
+Run ask(const Input& input, const Options& options, Depth depth)
 {
-    const Input input = load(options.files.front());
     const Problem problem = input.problems().at(chosenGraph(input, options));
     Client client(workerSettings(options));
     const Target target = chosenTarget(client, options, problem);
     return orThrow(
         client.survey(problem, target, {.depth = depth, .engines = options.all, .onProgress = showProgress}));
-}
-
-Json answerToJson(const Run& run, const Options& options)
-{
-    Json json = toJson(run);
-    json.erase("problem");
-    if (!options.all) {
-        json.erase("engines");
-    }
-    return json;
 }
 
 ExitStatus statusOf(const Run& run)
@@ -83,7 +73,11 @@ void finish(const std::vector<Run>& runs, const Options& options)
 
 ExitStatus check(const Options& options)
 {
-    const Run run = ask(options, Depth::Verdict);
+    const Input input = load(options.files.front());
+    if (lacksShapes(input)) {
+        return reportDecoding(input, options);
+    }
+    const Run run = ask(input, options, Depth::Verdict);
     const Config* built = run.firstWorking();
     if (options.json) {
         Json json = answerToJson(run, options);
@@ -94,6 +88,8 @@ ExitStatus check(const Options& options)
         printVerdict(run);
         if (built) {
             printLine("  A plan was built with " + built->key.tag() + ".");
+        } else if (run.verdict != Verdict::Invalid) {
+            printLine("  `opscope explain` looks for the cause, and for a repair.");
         }
     }
     return statusOf(run);
@@ -101,7 +97,7 @@ ExitStatus check(const Options& options)
 
 ExitStatus configs(const Options& options)
 {
-    const Run run = ask(options, options.quick ? Depth::Verdict : Depth::Build);
+    const Run run = ask(load(options.files.front()), options, options.quick ? Depth::Verdict : Depth::Build);
     if (options.json) {
         printData(prettyJson(answerToJson(run, options)));
     } else {

@@ -3,6 +3,8 @@
 #include "app/cli/terminal.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
+#include "core/client/cudnn_choice.h"
+#include "core/formats/document.h"
 #include "core/graph/analysis.h"
 
 #include <fmt/format.h>
@@ -34,6 +36,9 @@ Input load(const std::string& file)
 std::vector<std::size_t> chosenGraphs(const Input& input, const Options& options)
 {
     const auto& graphs = input.document.graphs;
+    if (graphs.empty()) {
+        throw Failure(Fault::Input, "The text holds no graph. `opscope explain` says what its error means.");
+    }
     std::vector<std::size_t> chosen;
     for (std::size_t i = 0; i < graphs.size(); ++i) {
         if (!options.graph || graphs[i].name == *options.graph) {
@@ -53,16 +58,26 @@ std::vector<std::size_t> chosenGraphs(const Input& input, const Options& options
 std::size_t chosenGraph(const Input& input, const Options& options)
 {
     const auto chosen = chosenGraphs(input, options);
-    if (chosen.size() > 1) {
+    const auto& graphs = input.document.graphs;
+    if (input.format == Format::Imported && chosen.size() == 2 && graphs[1].name == graphs[0].name + "_backward") {
+        notice("This is the forward pass. For the backward one, add --graph 2.");
+    } else if (chosen.size() > 1) {
         throw Failure(Fault::Input, fmt::format("There are {} graphs. Choose one with --graph: {}.", chosen.size(),
                                                 listGraphs(input)));
+    }
+    for (const auto& guess : graphs[chosen.front()].origin.guesses) {
+        notice(guess);
     }
     return chosen.front();
 }
 
 WorkerSettings workerSettings(const Options& options)
 {
-    return {.jobs = options.jobs, .timeLimit = Seconds(options.timeLimit)};
+    if (options.cudnn.size() > 1) {
+        throw Failure(Fault::Input, "Only `opscope matrix` takes more than one --cudnn.");
+    }
+    const WorkerSettings settings{.jobs = options.jobs, .timeLimit = Seconds(options.timeLimit)};
+    return options.cudnn.empty() ? settings : orThrow(withCudnn(settings, options.cudnn.front(), {}, notice));
 }
 
 Target chosenTarget(Client& client, const Options& options, const Problem& problem)
@@ -71,8 +86,12 @@ Target chosenTarget(Client& client, const Options& options, const Problem& probl
         return orThrow(resolveTarget(*options.target));
     }
     // An invalid graph gets its answer even where no worker can start.
-    if (analyse(problem).valid()) {
-        const auto machine = orThrow(client.probe());
+    const bool valid = analyse(problem).valid();
+    const auto machine = valid ? orThrow(client.probe()) : protocol::Machine();
+    if (auto named = targetNamedBy(problem.graph.origin, machine.gpus.empty() ? 0 : machine.gpus[0].sm)) {
+        return std::move(*named);
+    }
+    if (valid) {
         if (!machine.gpus.empty()) {
             return gpuTarget(0);
         }
@@ -90,6 +109,24 @@ Target chosenGpu(Client& client, const Options& options, std::string_view task)
                       fmt::format("{} needs a GPU, and there is none: {}.", task, machine.whyNoGpu));
     }
     return target;
+}
+
+std::string writeInto(const std::string& folder, const std::string& stem, const Document& document)
+{
+    std::error_code ignored;
+    std::filesystem::create_directories(folder, ignored);
+    std::string name = stem.substr(0, 100);
+    std::ranges::replace_if(name, [](unsigned char c) { return c > 127 || (std::isalnum(c) == 0 && c != '-'); }, '_');
+    const std::string text = writeDocument(document);
+    // A file of that name may be one that the user has edited since.
+    for (int number = 1;; ++number) {
+        const auto path = std::filesystem::path(folder) /
+                          fmt::format("{}{}.opscope", name, number == 1 ? "" : fmt::format("-{}", number));
+        if (!exists(path, ignored) || readFile(path) == text) {
+            orThrow(writeFile(path, text));
+            return path.string();
+        }
+    }
 }
 
 void checkOutput(const Options& options)

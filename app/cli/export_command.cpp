@@ -3,7 +3,6 @@
 #include "core/base/files.h"
 #include "core/formats/document.h"
 #include "core/formats/frontend_json.h"
-#include "core/graph/simplify.h"
 
 #include <nlohmann/json.hpp>
 
@@ -15,9 +14,9 @@ namespace {
 std::string asDocument(const Input& input, const Options& options)
 {
     Document document{.dimensions = input.document.dimensions};
+    const Document all = input.editable();
     for (const auto index : chosenGraphs(input, options)) {
-        const Graph& graph = input.document.graphs[index];
-        document.graphs.push_back(input.isImported() ? simplified(graph) : graph);
+        document.graphs.push_back(all.graphs[index]);
     }
     return writeDocument(document);
 }

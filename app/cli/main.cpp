@@ -28,9 +28,9 @@ public:
         m_app.name("opscope");
         m_app.description(
             "Says whether cuDNN can run an operation graph, why not, and which engine config is fastest.");
-        m_app.footer(
-            "FILE is an OpScope document, cudnn-frontend JSON (by itself or within a log), a plan or results; "
-            "- is standard input.\nExit status: 0 yes, 1 no, 2 bad input or usage, 3 no GPU or a missing library.");
+        m_app.footer("FILE is a graph as JSON, a log or an error, a plan, results, or shorthand such as\n  'conv "
+                     "x=8x32x16x16 w=64x32x3x3 pad=1 f16 nhwc | bias | relu'\nand - is standard input.\nExit status: 0 "
+                     "yes, 1 no, 2 bad input or usage, 3 no GPU or a missing library.");
         m_app.set_version_flag("--version", "opscope " OPSCOPE_VERSION);
         m_app.require_subcommand(0, 1);
         addQuestions();
@@ -63,6 +63,11 @@ private:
     {
         CLI::App* added = parent.add_subcommand(name, help)->callback([this, run] { m_chosen = run; });
         added->add_flag("--json", m_options.json, "Write one JSON object");
+        added
+            ->add_option("--cudnn", m_options.cudnn,
+                         "Another cuDNN: a path, such as a Python environment, or a release to download")
+            ->type_name("PATH|RELEASE")
+            ->allow_extra_args(false);
         return added;
     }
 
@@ -103,6 +108,16 @@ private:
         list->add_flag("--quick", m_options.quick, "Stop building at the first config that works");
         list->add_flag("--reasons", m_options.reasons, "Print every line of cuDNN's reasons");
 
+        auto* why = withWorkers(
+            withGraph(withFile(command(m_app, "explain", "Say why a graph is refused, and repair it", explainGraph))));
+        why->add_option("--fix-dir", m_options.fixDirectory, "Write the repaired graphs here")->type_name("DIR");
+        why->add_option("--budget", m_options.budget, "For the search (default: 60)")
+            ->type_name("SECONDS")
+            ->check(seconds);
+        why->add_flag("--reasons", m_options.reasons, "Also print every config, with all of cuDNN's reasons");
+
+        withGraph(withFile(command(m_app, "matrix", "The verdict on every built-in target, for each --cudnn", matrix)));
+
         auto* time = withWorkers(withGraph(command(m_app, "bench", "Time every heuristic config on a GPU", bench)));
         time->add_option("FILE", m_options.files, "- is standard input")->required();
         time->add_option("--budget", m_options.budget, "For each graph")->type_name("SECONDS")->check(seconds);
@@ -128,6 +143,12 @@ private:
         saved->add_flag("--all", m_options.all, "Also list every engine");
         saved->add_flag("--reasons", m_options.reasons, "Print every line of cuDNN's reasons");
 
+        withFile(command(m_app, "import", "Write each distinct graph in a log or an error as a document", importGraphs))
+            ->add_option("-o,--output", m_options.output, "The folder to write into")
+            ->type_name("DIR")
+            ->required();
+
+        command(m_app, "doctor", "Check NVIDIA's libraries, and say how to mend what is wrong", doctor);
         command(m_app, "targets", "List the GPUs and the built-in targets", targets);
 
         auto* write = withGraph(withFile(command(m_app, "export", "Write a graph in another format", exportGraph)));

@@ -2,6 +2,7 @@
 
 #include "app/cli/terminal.h"
 #include "core/base/text.h"
+#include "core/explain/decode.h"
 #include "core/explain/reasons.h"
 #include "core/measure/statistics.h"
 
@@ -30,7 +31,19 @@ void printVerdict(const Run& run)
 {
     const std::string where = run.environment.device.empty() ? "" : " on " + run.environment.describe();
     printLine(fmt::format("{}: {}{}", run.problem.graph.name, verdicts.name(run.verdict), where));
-    for (const auto& finding : run.findings) {
+    if (const std::string note = versionNote(run); !note.empty()) {
+        printLine("  " + note);
+    }
+    printFindings(run.findings);
+    if (const auto suspects = nextSuspects(run); !suspects.empty()) {
+        printLine("  It failed where it came from, so look at these next:");
+        printFindings(suspects);
+    }
+}
+
+void printFindings(const std::vector<Finding>& findings)
+{
+    for (const auto& finding : findings) {
         printLine("  " + elided(finding.message, 600) + (finding.remedy.empty() ? "" : " " + finding.remedy));
     }
 }

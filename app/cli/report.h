@@ -7,6 +7,7 @@ namespace opscope::cli {
 
 /// The verdict and the findings.
 void printVerdict(const Run& run);
+void printFindings(const std::vector<Finding>& findings);
 /// With `allReasons`, every line of each chain is printed, not only the one that says most.
 void printConfigs(const Run& run, bool allReasons);
 void printEngines(const Run& run, bool allReasons);

@@ -8,6 +8,7 @@ add_library(opscope_backends STATIC
     cudnn/device.cpp
     cudnn/engines.cpp
     cudnn/frontend_graph.cpp
+    cudnn/inspection.cpp
     cudnn/log.cpp
     cudnn/lowering.cpp
     service.cpp)

@@ -4,6 +4,7 @@
 #include "core/backends/cuda/timer.h"
 #include "core/backends/cudnn/engines.h"
 #include "core/backends/cudnn/frontend_graph.h"
+#include "core/backends/cudnn/inspection.h"
 #include "core/backends/cudnn/log.h"
 #include "core/explain/reasons.h"
 
@@ -143,6 +144,9 @@ Result<Reply> Service::answer(const Request& request)
     return attempt([&] {
         if (request.action == Action::Probe) {
             return Reply{.machine = cudnn::probe()};
+        }
+        if (request.action == Action::Inspect) {
+            return Reply{.machine = cudnn::inspect()};
         }
         if (request.config.library != "cudnn") {
             throw Failure(Fault::Input, "This worker has no backend for " + request.config.library + ".");

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <glob.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -41,27 +42,35 @@ bool isSpecial(const fs::path& path)
 
 } // namespace
 
-Result<std::string> readFile(const fs::path& path)
+Result<> readPieces(const fs::path& path, const std::function<void(std::string_view)>& take)
 {
     const FileDescriptor file(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    struct stat status{};
-    if (!file || ::fstat(file.get(), &status) != 0) {
+    if (!file) {
         return systemFailure("read", path);
     }
-    std::string content;
     std::array<char, 65536> buffer{};
-    while (std::max(content.size(), static_cast<std::size_t>(status.st_size)) <= maxFileBytes) {
-        const auto count = ::read(file.get(), buffer.data(), buffer.size());
-        if (count == 0) {
-            return content;
-        }
-        if (count > 0) {
-            content.append(buffer.data(), static_cast<std::size_t>(count));
-        } else if (errno != EINTR) {
+    for (ssize_t count = 0; (count = ::read(file.get(), buffer.data(), buffer.size())) != 0;) {
+        if (count < 0 && errno != EINTR) {
             return systemFailure("read", path);
         }
+        if (auto taken = attempt([&] { take(std::string_view(buffer.data(), std::max<ssize_t>(count, 0))); }); !taken) {
+            return taken;
+        }
     }
-    return fail(Fault::Input, fmt::format("{} is over the limit of {}", path.string(), formatBytes(maxFileBytes)));
+    return {};
+}
+
+Result<std::string> readFile(const fs::path& path)
+{
+    std::string content;
+    const auto append = [&](std::string_view piece) {
+        content += piece;
+        if (content.size() > maxFileBytes) {
+            throw Failure(Fault::Input,
+                          fmt::format("{} is over the limit of {}", path.string(), formatBytes(maxFileBytes)));
+        }
+    };
+    return readPieces(path, append).map([&] { return std::move(content); });
 }
 
 bool writeAll(int fd, std::string_view content)
@@ -125,6 +134,19 @@ fs::path executableDirectory()
 {
     std::error_code ignored;
     return fs::read_symlink("/proc/self/exe", ignored).parent_path();
+}
+
+std::vector<fs::path> matching(const fs::path& folder, const std::string& pattern)
+{
+    std::string escaped;
+    for (const char c : folder.string()) {
+        escaped += contains("*?[\\", std::string_view(&c, 1)) ? std::string{'\\', c} : std::string{c};
+    }
+    glob_t found{};
+    ::glob((escaped + "/" + pattern).c_str(), 0, nullptr, &found);
+    std::vector<fs::path> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    ::globfree(&found);
+    return paths;
 }
 
 } // namespace opscope

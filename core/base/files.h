@@ -3,7 +3,9 @@
 #include "core/base/result.h"
 
 #include <filesystem>
+#include <functional>
 #include <string_view>
+#include <vector>
 
 namespace opscope {
 
@@ -11,6 +13,9 @@ inline constexpr std::size_t maxFileBytes = std::size_t{128} << 20U;
 
 /// Reads a whole file, or standard input for "-".
 Result<std::string> readFile(const std::filesystem::path& path);
+
+/// Likewise, but hands it over in pieces as it is read. `take` can throw a Failure to stop.
+Result<> readPieces(const std::filesystem::path& path, const std::function<void(std::string_view)>& take);
 
 /// Replaces the file in one step: after a crash or a full disk, the old content is whole.
 Result<> writeFile(const std::filesystem::path& path, std::string_view content);
@@ -20,6 +25,9 @@ Result<> checkWritable(const std::filesystem::path& path);
 
 /// False, with errno set, if not everything could be written.
 bool writeAll(int fd, std::string_view content);
+
+/// The paths under a folder that a shell pattern matches, in order of name.
+std::vector<std::filesystem::path> matching(const std::filesystem::path& folder, const std::string& pattern);
 
 std::filesystem::path executableDirectory();
 

@@ -170,4 +170,19 @@ std::optional<std::string> fromBase64(std::string_view text)
     return bytes;
 }
 
+std::string listed(std::vector<std::string> names, std::size_t most)
+{
+    if (names.size() <= 1) {
+        return join(names, "");
+    }
+    const std::string last = names.size() > most ? fmt::format("{} more", names.size() - most + 1) : names.back();
+    names.resize(std::min(names.size(), most) - 1);
+    return join(names, ", ") + " and " + last;
+}
+
+std::string withArticle(const std::string& noun)
+{
+    return (noun.find_first_of("aeiou") == 0 ? "an " : "a ") + noun;
+}
+
 } // namespace opscope

@@ -25,6 +25,11 @@ std::string formatBytes(std::int64_t bytes);
 /// "1 config", "3 configs".
 std::string counted(std::size_t count, std::string_view noun);
 
+/// "X, W and Y", or "X, W and 5 more".
+std::string listed(std::vector<std::string> names, std::size_t most = 4);
+/// "a matmul", "an add".
+std::string withArticle(const std::string& noun);
+
 /// Shortens to about `limit` bytes without cutting a UTF-8 sequence.
 std::string elided(std::string_view text, std::size_t limit);
 /// Replaces control characters other than the line feed, so that names from a file cannot drive a terminal.

@@ -9,6 +9,8 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <mutex>
+#include <thread>
 
 namespace opscope {
 namespace {
@@ -78,6 +80,41 @@ Result<Run> Client::survey(const Problem& problem, const Target& target, const S
         workers.push_back(&*worker);
     }
     return runSurvey(workers, problem, target, options, stop);
+}
+
+Result<std::vector<Run>> Client::surveyEach(const Problem& problem, const std::vector<Target>& targets,
+                                            const std::stop_token& stop, const std::function<void(const Run&)>& onRun)
+{
+    std::vector<Result<Run>> results(targets.size());
+    std::atomic<std::size_t> next = 0;
+    std::mutex reporting;
+    const auto work = [&](Worker* worker) {
+        for (std::size_t i = next++; i < targets.size(); i = next++) {
+            results[i] = runSurvey({worker}, problem, targets[i], {}, stop);
+            const std::scoped_lock lock(reporting);
+            if (results[i] && onRun) {
+                onRun(*results[i]);
+            }
+        }
+    };
+    {
+        std::vector<std::jthread> threads;
+        threads.reserve(m_workers.size());
+        for (Worker& worker : m_workers) {
+            threads.emplace_back(work, &worker);
+        }
+    }
+    return attempt([&] {
+        std::vector<Run> runs;
+        std::ranges::transform(results, std::back_inserter(runs), orThrow<Run>);
+        return runs;
+    });
+}
+
+Result<protocol::Machine> Client::inspect(const std::stop_token& stop)
+{
+    const auto reply = m_workers.front().ask({.action = Action::Inspect}, stop);
+    return reply ? Result<protocol::Machine>(reply->machine) : fail(reply.error().error);
 }
 
 Result<protocol::Reply> Client::askAboutConfig(const protocol::Request& request, const std::stop_token& stop)

@@ -8,6 +8,7 @@
 namespace opscope {
 
 enum class Depth {
+    List,    ///< Build nothing.
     Verdict, ///< Build configs until one works.
     Build,   ///< Build them all.
     Time,    ///< Build and time them all. Needs a GPU.
@@ -38,6 +39,14 @@ public:
     /// A run that is cancelled is returned as far as it got.
     Result<Run> survey(const Problem& problem, const Target& target, const SurveyOptions& options = {},
                        const std::stop_token& stop = {});
+
+    /// The verdict on each target, several at once. `onRun` is called on any thread, but never twice at once.
+    Result<std::vector<Run>> surveyEach(const Problem& problem, const std::vector<Target>& targets,
+                                        const std::stop_token& stop = {},
+                                        const std::function<void(const Run&)>& onRun = {});
+
+    /// What the worker finds of NVIDIA's libraries. It works where they are missing.
+    Result<protocol::Machine> inspect(const std::stop_token& stop = {});
 
     /// With no config, takes cuDNN's default: the first that builds.
     Result<SavedPlan> savePlan(const Problem& problem, const Target& target, std::optional<ConfigKey> config,

@@ -10,8 +10,9 @@
 namespace opscope::protocol {
 namespace {
 
-constexpr NameTable<Action, 5> actions{{{
+constexpr NameTable<Action, 6> actions{{{
     {Action::Probe, "probe"},
+    {Action::Inspect, "inspect"},
     {Action::List, "list"},
     {Action::Engines, "engines"},
     {Action::Build, "build"},
@@ -41,6 +42,12 @@ Json machineToJson(const Machine& machine)
               {"driver_kind", driverKinds.name(machine.driverKind)},
               {"cudnn", machine.cudnnVersion},
               {"libraries", machine.libraries}};
+    for (const auto& library : machine.inspected) {
+        json["inspected"].push_back({{"name", library.name},
+                                     {"path", library.path},
+                                     {"version", library.version},
+                                     {"problem", library.problem}});
+    }
     for (const auto& gpu : machine.gpus) {
         json["gpus"].push_back({{"name", gpu.name}, {"sm", gpu.sm}, {"memory", gpu.memory}});
     }
@@ -57,6 +64,10 @@ Machine readMachine(const JsonView& json)
     }
     for (const auto& [name, path] : json.members("libraries")) {
         machine.libraries[name] = path.text();
+    }
+    for (const auto& library : json.items("inspected")) {
+        machine.inspected.push_back(
+            {library["name"].text(), library["path"].text(), library["version"].text(), library["problem"].text()});
     }
     return machine;
 }
@@ -85,7 +96,7 @@ Result<> checkGreeting(std::string_view line)
 std::string encode(const Request& request)
 {
     Json json{{"action", actions.name(request.action)}};
-    if (request.action != Action::Probe) {
+    if (request.isAboutAGraph()) {
         const Target& target = request.target;
         json["target"] = {{"name", target.name},
                           {"gpu", target.gpu ? Json(*target.gpu) : Json()},
@@ -105,7 +116,7 @@ Result<Request> decodeRequest(std::string_view line)
     return attempt([&] {
         const JsonView json = JsonView::parse(line);
         Request request{.action = json["action"].choice(actions)};
-        if (request.action == Action::Probe) {
+        if (!request.isAboutAGraph()) {
             return request;
         }
         const JsonView target = json["target"];

@@ -10,6 +10,7 @@ inline constexpr std::int64_t version = 1;
 
 enum class Action {
     Probe,   ///< Which GPUs and libraries are there?
+    Inspect, ///< The same in more detail, and with faults reported in place of an error.
     List,    ///< The heuristics' configs, those that they drop included.
     Engines, ///< Every engine.
     Build,   ///< Build `config`.
@@ -25,6 +26,8 @@ struct Request {
     std::string plan;
     bool wantPlan = false;
     bool wantOutputs = false;
+
+    [[nodiscard]] bool isAboutAGraph() const { return action != Action::Probe && action != Action::Inspect; }
 };
 
 struct Gpu {
@@ -33,12 +36,20 @@ struct Gpu {
     std::int64_t memory = 0; ///< Bytes.
 };
 
+struct Library {
+    std::string name;
+    std::string path; ///< Empty if it did not load.
+    std::string version;
+    std::string problem;
+};
+
 struct Machine {
     std::vector<Gpu> gpus;
     std::string whyNoGpu;
     DriverKind driverKind = DriverKind::None;
     std::string cudnnVersion;
     std::map<std::string, std::string> libraries; ///< From each that was loaded to its path.
+    std::vector<Library> inspected;               ///< For Inspect only.
 };
 
 /// A refusal by cuDNN is a reply. Only a request that could not be put to cuDNN is an Error.

@@ -36,7 +36,9 @@ public:
         if (Analysis analysis = analyse(m_run.problem); !analysis.valid()) {
             conclude(Verdict::Invalid, std::move(analysis.findings));
         } else if (list()) {
-            buildAndTime();
+            if (m_options.depth != Depth::List) {
+                buildAndTime();
+            }
             judge(m_run);
             m_run.complete = !m_stop.stop_requested() && !m_cutShort;
         }
@@ -90,8 +92,8 @@ private:
         }
         m_run.environment = listed->environment;
         if (!listed->refusal.empty()) {
-            conclude(Verdict::Unsupported,
-                     {{"frontend-refused", "The graph is refused before any engine sees it: " + listed->refusal}});
+            judgeRefusal(m_run, listed->refusal);
+            m_run.complete = true;
             return false;
         }
         m_run.configs = std::move(listed->configs);

@@ -2,8 +2,9 @@
 
 #include "core/base/files.h"
 #include "core/base/text.h"
-#include "core/formats/input.h"
 #include "core/formats/json.h"
+#include "core/formats/text_decoder.h"
+#include "core/graph/graph.h"
 
 #include <fmt/format.h>
 
@@ -24,7 +25,7 @@ std::string normalised(std::string_view name)
 /// cuDNN takes a description with keys missing or misspelt in silence, and then refuses every engine.
 std::string checkedDescription(const std::string& content)
 {
-    const JsonView json = JsonView::parse(decodeText(content));
+    const JsonView json = JsonView::parse(TextDecoder().decode(content));
     for (const auto& [key, example] : JsonView::parse(builtInTargets().front().target.description).members()) {
         const JsonView value = json[key];
         if (example.isText()) {
@@ -105,6 +106,27 @@ Result<Target> resolveTarget(std::string_view text)
         }
         return Target{.name = path.filename().string(), .description = *description};
     });
+}
+
+std::optional<std::string> targetForSm(std::int64_t sm)
+{
+    for (auto older = sm; older / 10 == sm / 10 && older > 0; --older) {
+        const std::string name = fmt::format("sm{}", older);
+        if (std::ranges::any_of(builtInTargets(), [&](const auto& entry) { return entry.target.name == name; })) {
+            return name;
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<Target> targetNamedBy(const Origin& origin, std::int64_t localSm)
+{
+    for (const auto& entry : builtInTargets()) {
+        if (entry.target.name == origin.target) {
+            return targetForSm(localSm) == origin.target ? gpuTarget(0) : entry.target;
+        }
+    }
+    return std::nullopt;
 }
 
 } // namespace opscope

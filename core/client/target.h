@@ -29,6 +29,14 @@ inline constexpr std::string_view fallbackTarget = "sm90";
 const std::vector<BuiltInTarget>& builtInTargets();
 Target gpuTarget(int ordinal);
 
+/// The built-in target of that architecture, or the nearest older one of its generation.
+std::optional<std::string> targetForSm(std::int64_t sm);
+
+struct Origin;
+/// The target for the GPU that a graph came from: the first local one, if that is of its architecture.
+/// Only built-in names count, so a document cannot have a file read.
+std::optional<Target> targetNamedBy(const Origin& origin, std::int64_t localSm);
+
 /// Takes "gpu", "gpu:N", a built-in name, a card's name or the path of a device description.
 Result<Target> resolveTarget(std::string_view text);
 

@@ -27,9 +27,13 @@ Result<> Worker::start(const std::stop_token& stop)
     // The greeting comes before any library is loaded, so it is quick whatever the limit on a request.
     constexpr Seconds greetingLimit(20);
     constexpr int tries = 3;
+    Command command = m_settings.command;
+    if (m_hidesGpus) {
+        command.environment["CUDA_VISIBLE_DEVICES"] = "-1";
+    }
     std::string problem;
     for (int i = 0; i < tries; ++i) {
-        auto process = Process::start(m_settings.command);
+        auto process = Process::start(command);
         if (!process) {
             problem = process.error().message;
             break;
@@ -57,12 +61,14 @@ tl::expected<protocol::Reply, Setback> Worker::ask(const protocol::Request& requ
     if (stop.stop_requested()) {
         return tl::unexpected(Setback{cancelled()});
     }
-    if (request.action != protocol::Action::Probe) {
-        if (m_target && *m_target != request.target) {
-            restart();
-        }
-        m_target = request.target;
+    // cuDNN loads what it compiles onto any GPU that it can see, which fails for a description of another one.
+    const bool hideGpus = request.isAboutAGraph() && !request.target.gpu;
+    if ((request.isAboutAGraph() && m_target && *m_target != request.target) ||
+        (hideGpus != m_hidesGpus && m_mayHaveGpu)) {
+        restart();
     }
+    m_hidesGpus = hideGpus;
+    m_target = request.isAboutAGraph() ? request.target : m_target;
     // A worker that died while idle is not this request's fault.
     if (!m_process || m_process->hasHungUp()) {
         if (const auto started = start(stop); !started) {
@@ -76,6 +82,9 @@ tl::expected<protocol::Reply, Setback> Worker::ask(const protocol::Request& requ
     if (line) {
         auto reply = attempt([&] { return protocol::decodeReply(*line); });
         if (reply) {
+            if (*reply && request.action == protocol::Action::Probe) {
+                m_mayHaveGpu = !(*reply)->machine.gpus.empty();
+            }
             return std::move(*reply).map_error([](Error error) { return Setback{std::move(error)}; });
         }
         restart();

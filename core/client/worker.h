@@ -39,6 +39,8 @@ private:
     WorkerSettings m_settings;
     std::unique_ptr<Process> m_process;
     std::optional<Target> m_target; ///< The one that the process has been asked about.
+    bool m_hidesGpus = false;
+    bool m_mayHaveGpu = true; ///< Where there is none to hide, the process that found that out can stay.
 };
 
 } // namespace opscope

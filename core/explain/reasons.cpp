@@ -5,9 +5,7 @@
 #include <algorithm>
 
 namespace opscope {
-namespace {
 
-/// cuDNN logs the failing expression at each level as an error unwinds; these levels only pass it on.
 bool isPlumbing(std::string_view reason)
 {
     static constexpr std::array<std::string_view, 11> starts{
@@ -17,8 +15,6 @@ bool isPlumbing(std::string_view reason)
         "!isValidSetting(",          "plan.finalize()"};
     return reason == "status" || std::ranges::any_of(starts, [&](auto start) { return reason.starts_with(start); });
 }
-
-} // namespace
 
 std::string mainReason(const std::vector<std::string>& reasons)
 {
@@ -31,7 +27,8 @@ std::string mainReason(const std::vector<std::string>& reasons)
 
 std::optional<std::string> whyUnavailable(const std::vector<std::string>& reasons)
 {
-    static constexpr std::array<std::pair<std::string_view, std::string_view>, 4> signs{{
+    static constexpr std::array<std::pair<std::string_view, std::string_view>, 5> signs{{
+        {"A limit of this build", "OpScope was compiled with the headers of an older cuDNN"},
         {"create_cublas_handle", "It calls cuBLASLt, which needs a GPU"},
         {"No GPC available", "It needs a GPU, to size its thread block clusters"},
         {"libcuda == nullptr", "It needs libcuda.so.1, from a driver or from cuda-compat"},
@@ -62,11 +59,40 @@ std::string describeFailure(Status status, const std::vector<std::string>& reaso
     return silent ? "cuDNN gave no reason" : mainReason(reasons);
 }
 
+std::string inPlainWords(const std::string& reason)
+{
+    // Conditions that cuDNN logs with no sentence, or with one that only its authors can read.
+    static const std::vector<std::pair<std::string_view, std::string_view>> meanings{
+        {"mmaNodeCount > 1", "it takes only one convolution in a graph"},
+        {"is_NHWC", "it needs channels-last (NHWC) tensors"},
+        {"isNSpatialC_ordered", "it needs packed, channels-last (NHWC) tensors"},
+        {"x_layout == \"TensorNHWC\"", "it needs channels-last (NHWC) tensors"},
+        {"_layout == \"RowMajor\"", "each matrix needs a batch dim, and stride 1 along its rows or its columns"},
+        {"leading_dim_in_bits", "the innermost dim must fill a multiple of 16 bytes"},
+        {"bit_aligned", "a tensor's rows or its address are not aligned enough"},
+        {"elements_per_ldg", "the channels do not divide into vector loads"},
+        {"is_input_compute_type_match", "the operands differ in type, or do not suit the compute type"},
+        {"aType != bType", "the operands differ in type"},
+        {"CUDNN_DTYPE_BF16 && this->getDeviceProp()->deviceVer < 800", "bf16 needs sm80 or later"},
+        {"Unsupported node in the graph", "it cannot fuse one of the operations"},
+        {"live_entrance_nodes", "it does not know this pattern of operations"},
+        {"Datatype d should be set", "it does not know this pattern of operations"},
+        {"NVRTC_SUCCESS", "the kernel that it generates does not compile"},
+    };
+    for (const auto& [sign, meaning] : meanings) {
+        if (contains(reason, sign)) {
+            return std::string(meaning);
+        }
+    }
+    return reason.substr(0, reason.find(" at: "));
+}
+
 bool isAboutArchitecture(std::string_view reason)
 {
     const std::string text = lowered(reason);
     return std::ranges::any_of(std::array{"blackwell", "hopper", "ampere", "devicever", "sm_version", "smversion"},
-                               [&](const char* word) { return contains(text, word); });
+                               [&](const char* word) { return contains(text, word); }) &&
+           !contains(text, "cudnn_dtype_");
 }
 
 } // namespace opscope

@@ -15,33 +15,36 @@ namespace {
 int progress(const Config& config)
 {
     if (config.status != Status::Refused) {
-        return 3;
+        return 4;
     }
-    if (config.reasons.empty()) {
+    const std::string reason = mainReason(config.reasons);
+    if (reason.empty() || isAboutArchitecture(reason)) {
         return 0;
     }
-    return isAboutArchitecture(mainReason(config.reasons)) ? 1 : 2;
+    // A bare function name says least. An engine that knows no such pattern stopped before it looked at any shape.
+    return reason.ends_with("()") ? 1 : contains(inPlainWords(reason), "this pattern") ? 2 : 3;
 }
 
+/// The message lacks its subject, the engines that it holds for.
 Finding findingFor(const Config& config)
 {
-    const std::string reason = describeFailure(config.status, config.reasons);
-    const auto engine = config.key.engine;
+    const std::string reason = inPlainWords(describeFailure(config.status, config.reasons));
     switch (config.status) {
     case Status::Unavailable:
         return {"engine-unavailable",
-                fmt::format("Engine {} might take the graph, but cannot be asked here. {}.", engine,
-                            whyUnavailable(config.reasons).value_or(reason)),
+                "might take the graph, but cannot be asked here. " + whyUnavailable(config.reasons).value_or(reason),
                 "Ask on a machine that has the GPU."};
     case Status::Crashed:
     case Status::TimedOut:
-        return {"no-answer", fmt::format("{} gave no answer: {}", config.key.tag(), reason)};
+        return {"no-answer", "gave no answer: " + reason};
     case Status::RunFailed:
-        return {"run-failed", fmt::format("Engine {} builds, but fails to run: {}", engine, reason)};
+        return {"run-failed", "built, but failed to run: " + reason};
     case Status::BuildFailed:
-        return {"build-failed", fmt::format("Engine {} is listed, but fails to build: {}", engine, reason)};
+        return {"build-failed", "passed the heuristics, but failed to build: " + reason};
     default:
-        return {"engine-refused", fmt::format("Engine {} refuses: {}", engine, reason)};
+        return isAboutArchitecture(mainReason(config.reasons))
+                   ? Finding{"other-architecture", "cannot run on this GPU architecture"}
+                   : Finding{"engine-refused", "refused: " + reason};
     }
 }
 
@@ -66,11 +69,21 @@ void judge(Run& run)
     auto failures = run.configs;
     std::erase_if(failures, [](const Config& config) { return config.status == Status::Listed; });
     std::ranges::stable_sort(failures, std::greater(), progress);
-    std::set<std::string> said;
+    std::map<std::string, std::set<std::int64_t>> engines;
     for (const auto& config : failures) {
-        if (Finding finding = findingFor(config); said.insert(finding.message).second) {
+        Finding finding = findingFor(config);
+        const bool isNew = !engines.contains(finding.message);
+        engines[finding.message].insert(config.key.engine);
+        if (isNew) {
             run.findings.push_back(std::move(finding));
         }
+    }
+    for (auto& finding : run.findings) {
+        std::vector<std::string> numbers;
+        std::ranges::transform(engines.at(finding.message), std::back_inserter(numbers),
+                               [](auto n) { return std::to_string(n); });
+        finding.message = fmt::format("Engine{} {} {}{}", numbers.size() > 1 ? "s" : "", listed(numbers, 8),
+                                      finding.message, finding.message.ends_with('.') ? "" : ".");
     }
     if (run.configs.empty()) {
         run.findings.push_back({"no-configs", "cuDNN's heuristics name no engine for this graph, and give no reason.",
@@ -79,6 +92,14 @@ void judge(Run& run)
         run.findings.push_back({"unfinished", fmt::format("The run stopped with {} not tried.",
                                                           counted(run.configs.size() - failures.size(), "config"))});
     }
+}
+
+void judgeRefusal(Run& run, const std::string& refusal)
+{
+    const bool isOurs = whyUnavailable({refusal}).has_value();
+    run.verdict = isOurs ? Verdict::Unknown : Verdict::Unsupported;
+    run.findings = {isOurs ? Finding{"build-limit", refusal + "."}
+                           : Finding{"frontend-refused", "The graph is refused before any engine sees it: " + refusal}};
 }
 
 } // namespace opscope

@@ -38,12 +38,13 @@ std::optional<Point> readPosition(const JsonView& owner)
 
 Tensor readTensor(const JsonView& json)
 {
-    json.allowOnly(
-        {"id", "name", "uid", "type", "dims", "strides", "layout", "storage", "value", "alignment", "position"});
+    json.allowOnly({"id", "name", "uid", "type", "dims", "strides", "layout", "storage", "value", "alignment",
+                    "position", "guessed"});
     Tensor tensor{.name = json.text("name", json["id"].text()),
                   .dims = readExtents(json, "dims"),
                   .strides = readExtents(json, "strides"),
-                  .position = readPosition(json)};
+                  .position = readPosition(json),
+                  .guessed = json.flag("guessed")};
     if (const auto uid = json.find("uid")) {
         tensor.uid = uid->integer();
     }
@@ -92,7 +93,7 @@ Node readNode(const JsonView& json, const std::map<std::string, Id>& tensors)
 
 Graph readGraph(const JsonView& json)
 {
-    json.allowOnly({"name", "io_type", "intermediate_type", "compute_type", "tensors", "nodes"});
+    json.allowOnly({"name", "io_type", "intermediate_type", "compute_type", "origin", "tensors", "nodes"});
     Graph graph{.name = json.text("name", "")};
     for (const auto& [key, type] : {std::pair{"io_type", &graph.ioType},
                                     {"intermediate_type", &graph.intermediateType},
@@ -100,6 +101,11 @@ Graph readGraph(const JsonView& json)
         if (const auto value = json.find(key)) {
             *type = readType(*value);
         }
+    }
+    if (const auto origin = json.find("origin")) {
+        origin->allowOnly({"target", "cudnn", "failed", "repeats", "guesses"});
+        graph.origin = {origin->text("target", ""), origin->text("cudnn", ""), origin->flag("failed"),
+                        origin->find("repeats") ? (*origin)["repeats"].integer() : 1, origin->texts("guesses")};
     }
     const auto tensors = json["tensors"].items();
     const auto nodes = json["nodes"].items();
@@ -165,6 +171,9 @@ Json writeTensor(const Tensor& tensor, const std::string& key)
     if (tensor.alignment != defaultAlignment) {
         json["alignment"] = tensor.alignment;
     }
+    if (tensor.guessed) {
+        json["guessed"] = true;
+    }
     writePosition(json, tensor.position);
     return json;
 }
@@ -196,6 +205,13 @@ Json writeGraph(const Graph& graph)
               {"compute_type", name(graph.computeType)},
               {"tensors", Json::array()},
               {"nodes", Json::array()}};
+    if (const Origin& origin = graph.origin; origin != Origin()) {
+        json["origin"] = {{"target", origin.target},
+                          {"cudnn", origin.cudnnVersion},
+                          {"failed", origin.failed},
+                          {"repeats", origin.repeats},
+                          {"guesses", origin.guesses}};
+    }
     const auto keys = uniqueKeys(graph);
     for (const auto& [id, tensor] : graph.tensors) {
         json["tensors"].push_back(writeTensor(tensor, keys.at(id)));

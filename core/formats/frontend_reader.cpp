@@ -158,6 +158,9 @@ private:
         if (operation.attribute("causal")) {
             readAttentionMasks(json, node, used);
         }
+        if (node.operation == "slice") {
+            readSlices(json, node, used);
+        }
         completeOutput(json, node, used);
         for (const auto& [key, value] : json.members()) {
             // Every pointwise node lists the settings of all modes, which only their own mode reads.
@@ -166,6 +169,25 @@ private:
             }
         }
         return node;
+    }
+
+    static void readSlices(const JsonView& json, Node& node, std::set<std::string>& used)
+    {
+        used.insert({"slices", "slice_strides"});
+        Shape start;
+        Shape end;
+        for (const auto& range : json["slices"].items()) {
+            if (range.integers().size() != 2) {
+                range.reject("expected [start, end]");
+            }
+            start.push_back(range.integers().front());
+            end.push_back(range.integers().back());
+        }
+        Shape step = json.find("slice_strides") ? json["slice_strides"].integers() : Shape();
+        step.resize(start.size(), 1);
+        setAttribute(node, "start", start);
+        setAttribute(node, "end", end);
+        setAttribute(node, "step", step);
     }
 
     /// Older frontends spell these settings in other ways.

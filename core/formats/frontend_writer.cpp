@@ -2,6 +2,7 @@
 
 #include "core/formats/graph_parts.h"
 #include "core/graph/analysis.h"
+#include "core/graph/views.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -86,7 +87,16 @@ Json writeNode(const Graph& graph, const Analysis& analysis, const Node& node, c
         }
     }
     json.update(unusedSettings(operation));
-    const auto rank = analysis.tensors.at(node.inputs.begin()->second).dims.size();
+    const Shape& dims = analysis.tensors.at(node.inputs.begin()->second).dims;
+    const auto rank = dims.size();
+    if (node.operation == "slice") {
+        json.update({{"slices", sliceRanges(node, dims)}, {"slice_strides", perAxis(node, "step", rank)}});
+        return json;
+    }
+    if (node.operation == "transpose") {
+        json["permutation"] = permutationOf(node, rank);
+        return json;
+    }
     for (const auto& spec : operation.attributes) {
         json[spec.name] = writeSetting(node, spec, rank);
     }

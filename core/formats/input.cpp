@@ -2,83 +2,23 @@
 
 #include "core/base/files.h"
 #include "core/base/text.h"
+#include "core/client/target.h"
 #include "core/formats/document.h"
 #include "core/formats/frontend_json.h"
+#include "core/formats/paste/scanner.h"
+#include "core/formats/paste/tags.h"
 #include "core/formats/results.h"
+#include "core/formats/shorthand.h"
+#include "core/formats/text_decoder.h"
+#include "core/graph/simplify.h"
 
 #include <fmt/format.h>
-
-#include <iconv.h>
-
-#include <algorithm>
-#include <set>
 
 namespace opscope {
 namespace {
 
-std::string fromUtf16(std::string bytes, const char* encoding)
-{
-    const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8", encoding), iconv_close);
-    std::string text(bytes.size() * 2, '\0');
-    char* in = bytes.data();
-    char* out = text.data();
-    std::size_t inLeft = bytes.size();
-    std::size_t outLeft = text.size();
-    if (iconv(converter.get(), &in, &inLeft, &out, &outLeft) == static_cast<std::size_t>(-1)) {
-        throw Failure(Fault::Input,
-                      fmt::format("it starts as UTF-16, but breaks off at byte {}", bytes.size() - inLeft));
-    }
-    text.resize(text.size() - outLeft);
-    return text;
-}
-
-/// Web pages and chat programs turn indentation into no-break spaces, which JSON does not take between values.
-void replaceNoBreakSpaces(std::string& text)
-{
-    bool quoted = false;
-    for (std::size_t i = 0; i < text.size(); ++i) {
-        if (quoted && text[i] == '\\') {
-            ++i;
-        } else if (text[i] == '"' || text[i] == '\n') {
-            quoted = text[i] == '"' && !quoted;
-        } else if (!quoted && text.compare(i, 2, "\xC2\xA0") == 0) {
-            text[i] = text[i + 1] = ' ';
-        }
-    }
-}
-
-/// One past the brace that closes the one at `start`, or the end of the text if none does.
-std::size_t endOfObject(std::string_view text, std::size_t start)
-{
-    std::size_t depth = 0;
-    bool quoted = false;
-    for (std::size_t i = start; i < text.size(); ++i) {
-        if (quoted && text[i] == '\\') {
-            ++i;
-        } else if (text[i] == '"') {
-            quoted = !quoted;
-        } else if (!quoted && text[i] == '{') {
-            ++depth;
-        } else if (!quoted && text[i] == '}' && --depth == 0) {
-            return i + 1;
-        }
-    }
-    return text.size();
-}
-
-/// Where the next object starts whose first key is one that a graph, a document or results have at the top.
-std::size_t nextCandidate(std::string_view text, std::size_t from)
-{
-    constexpr std::array keys{"\"context\"", "\"json_version\"", "\"nodes\"",      "\"tensors\"", "\"cudnn_",
-                              "\"opscope\"", "\"version\"",      "\"dimensions\"", "\"graphs\"",  "\"runs\""};
-    for (from = text.find('{', from); from != std::string_view::npos; from = text.find('{', from + 1)) {
-        const auto rest = text.substr(std::min(text.find_first_not_of(" \t\r\n", from + 1), text.size()));
-        if (std::ranges::any_of(keys, [&](const char* key) { return rest.starts_with(key); })) {
-            break;
-        }
-    }
-    return from;
-}
+/// A text up to this size is held whole, and can be gone through more than once.
+constexpr std::size_t heldBytes = paste::maxLineBytes;
 
 /// A document shares one set of named dimensions, and each run has its own.
 Graph withDimsAsNumbers(Problem problem)
@@ -95,89 +35,121 @@ Graph withDimsAsNumbers(Problem problem)
     return std::move(problem.graph);
 }
 
-/// False for JSON of no format that OpScope knows.
-bool readObject(const JsonView& json, Input& input)
+void readOwn(const JsonView& json, Input& input)
 {
-    if (isFrontendGraph(json)) {
-        input.format = Format::FrontendJson;
-        input.document.graphs.push_back(readFrontendGraph(json, input.warnings));
-        return true;
-    }
-    const auto kind = json.isObject() ? json.find("opscope") : std::nullopt;
-    if (!kind) {
-        return false;
-    }
-    if (!input.document.graphs.empty()) {
-        json.reject("a second file starts here; open one at a time");
-    }
-    if (kind->text() == "document") {
+    const JsonView kind = json["opscope"];
+    if (kind.text() == "document") {
         input.document = readDocument(json);
-    } else if (kind->text() == "results") {
+    } else if (kind.text() == "results") {
         input.format = Format::Results;
         input.runs = readResults(json);
         for (const auto& run : input.runs) {
             input.document.graphs.push_back(withDimsAsNumbers(run.problem));
         }
     } else {
-        kind->rejectAsNoneOf({"document", "results"});
-    }
-    return true;
-}
-
-/// Finds graphs among other text, such as a log or a message with a code block.
-void readEmbedded(std::string_view text, Input& input)
-{
-    std::set<std::string_view> seen;
-    for (auto start = nextCandidate(text, 0); start != std::string_view::npos;) {
-        const auto end = endOfObject(text, start);
-        const auto object = text.substr(start, end - start);
-        const bool promising =
-            contains(object, "\"opscope\"") || contains(object, "\"context\"") || contains(object, "\"json_version\"");
-        if (promising && seen.insert(object).second) {
-            const auto read = attempt([&] { readObject(JsonView::parse(object), input); });
-            if (!read) {
-                const auto line = 1 + std::ranges::count(text.substr(0, start), '\n');
-                const std::string place = line == 1 ? "" : fmt::format("in the JSON that starts on line {}: ", line);
-                throw Failure(Fault::Input, place + read.error().message);
-            }
-        }
-        start = nextCandidate(text, end);
+        kind.rejectAsNoneOf({"document", "results"});
     }
 }
 
-void readText(std::string text, Input& input)
+void adopt(paste::Paste found, Input& input)
 {
-    replaceNoBreakSpaces(text);
+    if (!found.ownJson.empty()) {
+        readOwn(JsonView::parse(found.ownJson), input);
+        return;
+    }
+    const paste::Clues& clues = input.clues = std::move(found.clues);
+    input.format = found.graphs.empty() ? Format::Decoded : Format::Imported;
+    if (found.graphs.empty() && !found.problems.empty() && !clues.showsFailure()) {
+        throw Failure(Fault::Input, found.problems.front());
+    }
+    if (found.graphs.empty() && !clues.recognised()) {
+        throw Failure(Fault::Input,
+                      "no graph was found, and no message of cuDNN's. OpScope reads graphs as JSON, logs and errors "
+                      "that hold them, plans, and shorthand such as 'conv x=8x32x16x16 w=64x32x3x3 | relu'");
+    }
+    if (auto skeleton = found.graphs.empty() ? paste::skeletonOf(clues.operations, clues.tag) : std::nullopt) {
+        paste::prefill(*skeleton, clues.literals);
+        found.graphs.push_back(std::move(*skeleton));
+    }
+    for (Graph& graph : found.graphs) {
+        graph.origin.target = clues.sm ? targetForSm(*clues.sm).value_or("") : "";
+        graph.origin.cudnnVersion = clues.cudnnVersion;
+        graph.origin.failed = clues.showsFailure();
+    }
+    input.document.graphs = std::move(found.graphs);
+    input.warnings = std::move(found.warnings);
+    for (const auto& problem : found.problems) {
+        input.warnings.push_back(fmt::format("A graph was not imported: {}.", problem));
+    }
+    if (clues.sm && !targetForSm(*clues.sm)) {
+        input.warnings.push_back(
+            fmt::format("The text names an sm{} GPU, for which there is no built-in target.", *clues.sm));
+    }
+}
+
+paste::Paste scan(std::string_view text)
+{
+    paste::Scanner scanner;
+    scanner.feed(text);
+    return scanner.finish();
+}
+
+void readText(const std::string& text, Input& input)
+{
     if (trimmed(text).empty()) {
         throw Failure(Fault::Input, "it is empty");
     }
-    const auto whole = attempt([&] { return JsonView::parse(text); });
-    if (!whole || !readObject(*whole, input)) {
-        readEmbedded(text, input);
-    }
-    if (!input.document.graphs.empty()) {
+    if (looksLikeShorthand(text)) {
+        input.format = Format::Imported;
+        input.document.graphs.push_back(readShorthand(text));
         return;
     }
-    if (!whole && trimmed(text).starts_with('{')) {
-        orThrow(whole);
+    const auto whole = attempt([&] { return JsonView::parse(text); });
+    if (whole && whole->isObject() && whole->find("opscope")) {
+        readOwn(*whole, input);
+        return;
     }
-    throw Failure(Fault::Input, "no graph was found. OpScope reads its own documents and results, cudnn-frontend's "
-                                "JSON (by itself or within a log) and its serialized plans");
+    if (whole && isFrontendGraph(*whole)) {
+        input.format = Format::Imported;
+        input.document.graphs.push_back(readFrontendGraph(*whole, input.warnings));
+        input.document.graphs[0].origin.cudnnVersion = whole->text("cudnn_backend_version", "");
+        return;
+    }
+    paste::Paste found = scan(text);
+    if (found.graphs.empty() && text.size() < heldBytes) {
+        if (auto graphs = scan(paste::unwrapped(text)).graphs; !graphs.empty()) {
+            found.graphs = std::move(graphs);
+            found.problems.clear();
+        }
+    }
+    const bool nothingElse = found.graphs.empty() && !found.clues.recognised();
+    const auto adopted = attempt([&] { adopt(std::move(found), input); });
+    // For a file of JSON, the parser's own error has the line and the column.
+    orThrow(!adopted && !whole && nothingElse && trimmed(text).starts_with('{') ? Result<>(fail(whole.error()))
+                                                                                : adopted);
+}
+
+Result<Input> finished(const std::string& origin, const std::function<void(Input&)>& read)
+{
+    Input input;
+    if (const auto done = attempt([&] { read(input); }); !done) {
+        return fail(done.error().fault,
+                    fmt::format("Cannot read {}{}: {}", origin, input.format == Format::Plan ? " as a plan" : "",
+                                done.error().message));
+    }
+    auto& graphs = input.document.graphs;
+    for (std::size_t i = 0; i < graphs.size(); ++i) {
+        if (graphs[i].name.empty() && input.format != Format::Document) {
+            const std::string first = graphs[i].nodes.empty() ? "graph" : graphs[i].nodes.begin()->second.operation;
+            graphs[i].name = graphs.size() > 1       ? fmt::format("{}_{}", first, i + 1)
+                             : contains(origin, ".") ? std::filesystem::path(origin).stem().string()
+                                                     : first;
+        }
+    }
+    return input;
 }
 
 } // namespace
-
-std::string decodeText(std::string content)
-{
-    const bool markedLittle = content.starts_with("\xFF\xFE");
-    const bool markedBig = content.starts_with("\xFE\xFF");
-    if (markedLittle || (content.size() >= 4 && content[0] != 0 && content[1] == 0 && content[3] == 0)) {
-        content = fromUtf16(std::move(content), "UTF-16LE");
-    } else if (markedBig || (content.size() >= 4 && content[0] == 0 && content[1] != 0 && content[2] == 0)) {
-        content = fromUtf16(std::move(content), "UTF-16BE");
-    }
-    return content.starts_with("\xEF\xBB\xBF") ? content.substr(3) : content;
-}
 
 std::vector<Problem> Input::problems() const
 {
@@ -189,40 +161,60 @@ std::vector<Problem> Input::problems() const
     return all;
 }
 
+Document Input::editable() const
+{
+    Document result = document;
+    if (format != Format::Document) {
+        std::ranges::transform(result.graphs, result.graphs.begin(), simplified);
+    }
+    return result;
+}
+
 Result<Input> readInput(std::string content, const std::string& origin)
 {
-    Input input;
-    const auto read = attempt([&] {
-        if (content.size() > maxFileBytes) {
-            throw Failure(Fault::Input, "it is over the limit of " + formatBytes(maxFileBytes));
-        }
+    return finished(origin, [&](Input& input) {
         if (looksLikePlan(content)) {
             input.format = Format::Plan;
             input.plan = readPlan(std::move(content), input.warnings);
             input.document.graphs.push_back(input.plan->graph);
         } else {
-            readText(decodeText(std::move(content)), input);
+            readText(TextDecoder().decode(content), input);
         }
     });
-    if (!read) {
-        const char* kind = input.format == Format::Plan ? " as a plan" : "";
-        return fail(Fault::Input, fmt::format("Cannot read {}{}: {}", origin, kind, read.error().message));
-    }
-    auto& graphs = input.document.graphs;
-    for (std::size_t i = 0; i < graphs.size(); ++i) {
-        if (graphs[i].name.empty() && input.format != Format::Document) {
-            graphs[i].name =
-                std::filesystem::path(origin).stem().string() + (graphs.size() > 1 ? fmt::format("_{}", i + 1) : "");
-        }
-    }
-    return input;
 }
 
-Result<Input> loadInput(const std::filesystem::path& path)
+Result<Input> loadInput(const std::filesystem::path& path, const std::stop_token& stop)
 {
-    return readFile(path).and_then([&](std::string content) {
-        return readInput(std::move(content), path == "-" ? "standard input" : path.string());
-    });
+    if (std::error_code ignored; !exists(path, ignored) && looksLikeShorthand(path.string())) {
+        return readInput(path.string(), "the argument");
+    }
+    const std::string origin = path == "-" ? "standard input" : path.string();
+    std::string held;
+    TextDecoder decoder;
+    std::optional<paste::Scanner> scanner;
+    const auto take = [&](std::string_view piece) {
+        if (stop.stop_requested()) {
+            throw Failure(Fault::Cancelled, "cancelled");
+        }
+        if (scanner) {
+            scanner->feed(decoder.decode(piece));
+            return;
+        }
+        held += piece;
+        if (held.size() > maxFileBytes) {
+            throw Failure(Fault::Input, "it is over the limit of " + formatBytes(maxFileBytes));
+        }
+        if (held.size() > heldBytes && !looksLikePlan(held) &&
+            !contains(std::string_view(held).substr(0, 200), "\"opscope\"")) {
+            scanner.emplace().feed(decoder.decode(std::exchange(held, {})));
+        }
+    };
+    if (const auto read = readPieces(path, take); !read) {
+        const bool named = read.error().message.starts_with("Cannot read");
+        return fail(read.error().fault, (named ? "" : "Cannot read " + origin + ": ") + read.error().message);
+    }
+    return scanner ? finished(origin, [&](Input& input) { adopt(scanner->finish(), input); })
+                   : readInput(std::move(held), origin);
 }
 
 } // namespace opscope

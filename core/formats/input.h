@@ -1,33 +1,40 @@
 #pragma once
 
+#include "core/formats/paste/clues.h"
 #include "core/formats/plan.h"
 #include "core/measure/run.h"
 
 #include <filesystem>
+#include <stop_token>
 
 namespace opscope {
 
-enum class Format { Document, FrontendJson, Plan, Results };
+enum class Format {
+    Document,
+    Results,
+    Plan,
+    Imported, ///< Frontend JSON, a log or an error that holds graphs, or shorthand.
+    Decoded,  ///< An error with no shapes. Its one graph, if it has any, is a skeleton.
+};
 
 /// Whatever a person hands over, with its format found from its content.
 struct Input {
     Format format = Format::Document;
-    Document document;     ///< For every format. For results: the graph of each run, its dims as numbers.
+    Document document;     ///< For results: the graph of each run, its dims as numbers.
     std::vector<Run> runs; ///< Of results.
     std::optional<Plan> plan;
+    paste::Clues clues;
     std::vector<std::string> warnings;
 
     [[nodiscard]] std::vector<Problem> problems() const;
-    /// Whether cudnn-frontend wrote the graphs, with every dim and stride spelt out.
-    [[nodiscard]] bool isImported() const { return format == Format::FrontendJson || format == Format::Plan; }
+    /// The document as it is best edited: without the dims and strides that other programs spell out.
+    [[nodiscard]] Document editable() const;
 };
 
 /// `origin` names the content in errors, and its stem names graphs that have no name.
 Result<Input> readInput(std::string content, const std::string& origin);
-/// "-" is standard input.
-Result<Input> loadInput(const std::filesystem::path& path);
 
-/// UTF-8 from text as editors and terminals save it: with a byte order mark, or in UTF-16. Throws Failure.
-std::string decodeText(std::string content);
+/// "-" is standard input, and shorthand stands for itself. A log is read in pieces, so it may be of any size.
+Result<Input> loadInput(const std::filesystem::path& path, const std::stop_token& stop = {});
 
 } // namespace opscope

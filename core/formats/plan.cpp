@@ -19,8 +19,8 @@ void swapLastAxes(Json& tensor)
     }
 }
 
-/// A plan holds attention as the frontend left it after lowering. This gives back what its author wrote.
-void undoAttentionLowering(Json& root)
+/// A plan holds its graph as the frontend left it after lowering. This gives back what its author wrote.
+void undoLowering(Json& root)
 {
     const auto keyOf = [](const Json& reference) {
         return reference.is_string() ? reference.get<std::string>() : reference.dump();
@@ -28,6 +28,10 @@ void undoAttentionLowering(Json& root)
     std::set<std::string> transposed;
     for (auto& node : root.at("nodes")) {
         const auto tag = node.value("tag", "");
+        if (tag == "SLICE") {
+            // It was marked as stored, but is bound through the uid of the slice's input.
+            root.at("tensors").at(keyOf(node.at("outputs").at("Y")))["is_virtual"] = true;
+        }
         if (!tag.starts_with("SDPA")) {
             continue;
         }
@@ -60,10 +64,10 @@ Graph readPlanGraph(const JsonView& root, std::vector<std::string>& warnings)
             root["tensors"].reject(fmt::format("there are over {} tensors, which is the limit", maxTensors));
         }
         graph["tensors"] = Json::parse(root["tensors"].dump());
-        undoAttentionLowering(graph);
+        undoLowering(graph);
         return readFrontendGraph(JsonView::parse(compactJson(graph)), warnings);
     } catch (const Json::exception& error) {
-        root["nodes"].reject(fmt::format("an attention node or one of its tensors is incomplete ({})", error.what()));
+        root["nodes"].reject(fmt::format("a node or one of its tensors is incomplete ({})", error.what()));
     }
 }
 

@@ -221,4 +221,14 @@ Analysis analyse(const Graph& graph, const NamedDimensions& dimensions)
     return Analyser(graph, dimensions).run();
 }
 
+std::string describeFirstInput(const Problem& problem)
+{
+    const Analysis analysis = analyse(problem);
+    if (!analysis.valid()) {
+        return {};
+    }
+    const Node& first = problem.graph.nodes.at(analysis.order.front());
+    return analysis.tensors.at(first.inputs.at(operationOf(first).inputs.front().name)).describe();
+}
+
 } // namespace opscope

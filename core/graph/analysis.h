@@ -38,4 +38,7 @@ inline Analysis analyse(const Problem& problem)
     return analyse(problem.graph, problem.dimensions);
 }
 
+/// "8x32x16x16 f16 NHWC", to tell apart the graphs of a list. Empty if it is not known.
+std::string describeFirstInput(const Problem& problem);
+
 } // namespace opscope

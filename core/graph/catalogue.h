@@ -54,6 +54,11 @@ const Operation* findOperation(std::string_view id);
 /// Readers and edits admit only known operations, so every node has one.
 const Operation& operationOf(const Node& node);
 
+inline bool isPointwise(const Node& node)
+{
+    return !operationOf(node).frontendMode.empty();
+}
+
 /// Those of the given ports that the node has as it is set now.
 std::vector<const PortSpec*> presentPorts(const std::vector<PortSpec>& ports, const Node& node);
 
@@ -74,7 +79,7 @@ inline bool flag(const Node& node, const std::string& name)
     return attribute<bool>(node, name).value_or(false);
 }
 
-/// A convolution's setting with one value for each spatial axis; a single value stands for all of them.
+/// A setting with one value for each axis; a single value stands for all of them.
 Shape perAxis(const Node& node, const std::string& name, std::size_t axes);
 
 /// Typed text to a value and back. Empty text is the default.

@@ -43,6 +43,7 @@ struct Tensor {
     std::optional<double> value;               ///< Makes a by-value scalar a constant of the graph.
     std::int64_t alignment = defaultAlignment; ///< Bytes.
     std::optional<Point> position;             ///< Only the graph's inputs have a box of their own.
+    bool guessed = false;                      ///< The text that it was imported from left something about it open.
     bool operator==(const Tensor&) const = default;
 };
 
@@ -62,6 +63,16 @@ struct Node {
     bool operator==(const Node&) const = default;
 };
 
+/// What the text that a graph was imported from said about it.
+struct Origin {
+    std::string target; ///< The name of a built-in target.
+    std::string cudnnVersion;
+    bool failed = false;
+    std::int64_t repeats = 1;
+    std::vector<std::string> guesses; ///< A sentence for each thing that it left open.
+    bool operator==(const Origin&) const = default;
+};
+
 struct Graph {
     std::string name;
     DataType ioType = DataType::Half;            ///< For stored tensors with no type of their own.
@@ -69,6 +80,7 @@ struct Graph {
     DataType computeType = DataType::Float;      ///< Likewise for nodes.
     std::map<Id, Tensor> tensors;
     std::map<Id, Node> nodes;
+    Origin origin;
 
     /// Nodes and tensors draw on one sequence, so an id says which of them it is.
     [[nodiscard]] Id nextId() const;

@@ -121,6 +121,9 @@ void NodeScope::settle(Id tensor, const Inferred& inferred, bool isInput)
     facts.type = written.type.value_or(inferred.type.value_or(byStorage));
 
     facts.strides = evaluated(tensor, written.strides, "strides");
+    if (facts.strides.empty() && !written.layout) {
+        facts.strides = inferred.strides;
+    }
     if (facts.strides.empty()) {
         const TensorFacts* model = written.layout ? nullptr : inferred.layoutOf;
         facts.strides = model && model->dims.size() == facts.dims.size()

@@ -10,6 +10,7 @@ struct Inferred {
     Shape dims;
     Layout layout = Layout::RowMajor;
     const TensorFacts* layoutOf = nullptr; ///< Follow this tensor's layout instead.
+    Shape strides;                         ///< Or take these.
     std::optional<DataType> type;          ///< Instead of the graph's default.
 };
 

@@ -37,23 +37,13 @@ Shape stridesInOrder(const Shape& dims, const AxisOrder& order)
     return strides;
 }
 
-bool hasLayout(const Shape& dims, const Shape& strides, Layout layout, bool countUnitAxes)
-{
-    const Shape packed = packedStrides(dims, layout);
-    for (std::size_t i = 0; i < dims.size(); ++i) {
-        if ((countUnitAxes || dims[i] != 1) && strides[i] != packed[i]) {
-            return false;
-        }
-    }
-    return true;
-}
-
 /// With axes of size 1 several layouts fit; the one that gives exactly these strides is what the author meant.
 std::optional<Layout> findLayout(const Shape& dims, const Shape& strides)
 {
     for (const bool exactly : {true, false}) {
         for (const auto& entry : layouts.entries) {
-            if (hasLayout(dims, strides, entry.first, exactly)) {
+            const Shape packed = packedStrides(dims, entry.first);
+            if (exactly ? strides == packed : sameMemory(dims, strides, packed)) {
                 return entry.first;
             }
         }
@@ -120,6 +110,23 @@ std::string describeLayout(const Shape& dims, const Shape& strides)
 std::string formatShape(const Shape& dims)
 {
     return join(dims, "x");
+}
+
+bool sameMemory(const Shape& dims, const Shape& strides, const Shape& otherStrides)
+{
+    for (std::size_t i = 0; i < dims.size(); ++i) {
+        if (dims[i] != 1 && strides[i] != otherStrides[i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+Shape permuted(const Shape& values, const Shape& order)
+{
+    Shape result;
+    std::ranges::transform(order, std::back_inserter(result), [&](std::int64_t axis) { return values[axis]; });
+    return result;
 }
 
 } // namespace opscope

@@ -32,6 +32,11 @@ Shape packedStrides(const Shape& dims, Layout layout);
 /// Packed strides with the axes in the same order in memory as in another tensor of the same rank.
 Shape packedStridesLike(const Shape& dims, const Shape& otherDims, const Shape& otherStrides);
 
+/// Whether both strides reach the same elements. Along a dim of 1, a stride means nothing.
+bool sameMemory(const Shape& dims, const Shape& strides, const Shape& otherStrides);
+/// Element i is values[order[i]].
+Shape permuted(const Shape& values, const Shape& order);
+
 /// "NHWC", "column-major", "strided" and so on.
 std::string describeLayout(const Shape& dims, const Shape& strides);
 /// "8x32x16x16"

@@ -59,6 +59,17 @@ private slots:
         row("bench", {"bench", supported}, 3, "needs a GPU");
         row("plan run", {"plan", "run", "tests/data/plans/conv_3x3.plan"}, 3, "needs a GPU");
         row("no such GPU", {"check", supported, "-t", "gpu:1"}, 3, "gpu:1");
+        row("shorthand", {"check", "conv x=8x32x16x16 w=64x32x3x3 pad=1 f16 nhwc | bias | relu"}, 0,
+            "conv_bias_relu: supported");
+        row("bad shorthand", {"check", "conv x=8x32x16x16 w=64x32x3x3 | bais"}, 2, "step 2 of the shorthand: 'bais'");
+        row("explain", {"explain", refused}, 1, "Repair 1: Drop the reshape");
+        row("nothing to explain", {"explain", supported}, 0, "supported");
+        row("named GPU", {"check", "tests/data/pastes/transformer_engine_config.txt"}, 0, "supported on A100");
+        row("other version", {"explain", "tests/data/pastes/onnxruntime_error.txt"}, 0, "came from cuDNN 9.7.0");
+        row("suspects", {"explain", "tests/data/pastes/onnxruntime_error.txt"}, 0, "The framework's filters");
+        row("bad cuDNN", {"check", supported, "--cudnn", "newest"}, 2, "neither a path nor a release");
+        row("no cuDNN there", {"check", supported, "--cudnn", "docs"}, 3, "There is no libcudnn.so.9 in");
+        row("doctor", {"doctor"}, 0, "Run-time compilation works");
         row("saved results", {"show", savedRun}, 0, "Fastest: eng");
     }
 
@@ -147,6 +158,61 @@ private slots:
         const Outcome outcome = runCli({"check", "-"}, text.replace("matmul_k_mismatch", "\\u001b[2Jwiped"));
         VERIFY_CONTAINS(outcome.out, "wiped");
         QVERIFY(!outcome.out.contains('\x1B'));
+    }
+
+    void writtenRepairsPassTheCheck()
+    {
+        const QJsonObject json =
+            runCli({"explain", str(graphPath("two_convs")), "--json", "--fix-dir", m_folder.filePath("fixes")}).json();
+        QCOMPARE(json["verdict"], "unsupported");
+        QCOMPARE(json["findings"][0]["nodes"][0], "fprop_1");
+        QCOMPARE(json["fixes"][0]["verified"], true);
+        QCOMPARE(json["fixes"][0]["title"], "Split the graph into 2");
+        const QJsonArray files = json["fixes"][0]["files"].toArray();
+        QCOMPARE(files.size(), 2);
+        for (const QJsonValue file : files) {
+            QCOMPARE(runCli({"check", file.toString()}).status, 0);
+        }
+    }
+
+    void importsAndDecodesWithNoWorker()
+    {
+        const QMap<QString, QString> none{{"OPSCOPE_WORKER", "/no/worker"}};
+        const QStringList import{"import", "tests/data/pastes/real_frontend_log_convolutions.txt", "-o",
+                                 m_folder.filePath("log"), "--json"};
+        const QJsonArray graphs = runCli(import, {}, none).json().value("graphs").toArray();
+        QCOMPARE(graphs.size(), 8);
+        QVERIFY(writeFile(graphs[0].toString().toStdString(), "edited"));
+        QVERIFY(runCli(import, {}, none).json().value("graphs")[0] != graphs[0]);
+        QCOMPARE(str(readFile(graphs[0].toString().toStdString()).value()), "edited");
+
+        const QJsonObject json = runCli({"explain", "tests/data/pastes/missing_nvrtc.txt", "--json"}, {}, none).json();
+        QCOMPARE(json["findings"][0]["code"], "nvrtc-missing");
+    }
+
+    void matrixHasEveryTarget()
+    {
+        const QJsonObject json = runCli({"matrix", str(graphPath("matmul_gelu_bf16")), "--json"}).json();
+        QCOMPARE(json["targets"].toObject().size(), 7);
+        QCOMPARE(json["targets"]["sm75"], "unsupported");
+        QCOMPARE(json["targets"]["sm80"], "supported");
+        VERIFY_CONTAINS(json["cells"][0]["reason"].toString(), "bf16 needs sm80");
+    }
+
+    void doctorNamesEachFault()
+    {
+        const auto firstFault = [](const QString& cudnn) {
+            const Outcome outcome = runCli({"doctor", "--json", "--cudnn", cudnn});
+            return QString::number(outcome.status) + " " + outcome.json().value("findings")[0]["code"].toString();
+        };
+        const QTemporaryDir environment;
+        QCOMPARE(firstFault(environment.path()), "3 cudnn-missing");
+
+        // A libcudnn by itself must either go without its parts, or take them from another copy.
+        const QString real = runCli({"targets", "--json"}).json().value("libraries")["libcudnn.so.9"].toString();
+        QVERIFY(QFile::copy(real, environment.filePath("libcudnn.so.9")));
+        QVERIFY(QStringList({"3 cudnn-mixed", "3 cudnn-incomplete"}).contains(firstFault(environment.path())));
+        QCOMPARE(firstFault(real), "0 ");
     }
 
     void listsTargets()

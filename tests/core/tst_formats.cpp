@@ -142,7 +142,9 @@ private slots:
                   QString(clean).replace("\n ", "\n\u00A0").toUtf8(),
                   ("It fails {always}:\n```json\n" + clean + "```\nWhy?").toUtf8(),
                   ("[cudnn_frontend] " + clean + "[cudnn_frontend] again\n" + clean).toUtf8()}) {
-                QVERIFY(read(variant.toStdString()).document == read(clean.toStdString()).document);
+                Document document = read(variant.toStdString()).document;
+                document.graphs.at(0).origin.repeats = 1;
+                QVERIFY(document == read(clean.toStdString()).document);
             }
         }
     }
@@ -172,7 +174,7 @@ private slots:
         row("samples", "tests/data/formats/results_v1.results", "\"samples_us\": [", "\"samples_us\": [-1, ",
             "samples_us");
         QTest::newRow("empty") << QByteArray(" \n") << "it is empty";
-        QTest::newRow("prose") << QByteArray("No valid engine configs") << "no graph was found";
+        QTest::newRow("prose") << QByteArray("It does not work") << "no graph was found";
         QTest::newRow("other JSON") << QByteArray("[1, 2]") << "no graph was found";
         QTest::newRow("cut off") << textOf(frontend).left(700).toUtf8() << "at line";
         QTest::newRow("deep") << "{\"context\": " + QByteArray(1'000'000, '[') << "nested over 64 deep";

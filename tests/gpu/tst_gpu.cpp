@@ -1,8 +1,13 @@
+#include "core/formats/shorthand.h"
+#include "core/graph/bindings.h"
+#include "core/graph/reference/interpreter.h"
 #include "tests/support/window.h"
 #include "ui/charts/timing_chart.h"
 
 #include <QJsonArray>
 #include <QTemporaryDir>
+
+#include <numeric>
 
 using namespace opscope;
 using namespace opscope::test;
@@ -110,6 +115,76 @@ private slots:
                                             .json();
             QVERIFY2(loaded["outputs"][0]["mean_magnitude"].toDouble() > 0.01, qPrintable(path));
             QCOMPARE(loaded["outputs"], rebuilt["outputs"]);
+        }
+    }
+
+    void theCardDoesNotSwayAnswersAboutOthers()
+    {
+        const QJsonObject verdicts =
+            runCli({"matrix", str(graphPath("matmul_gelu_bf16")), "--json"}).json().value("targets").toObject();
+        for (const char* sm : {"sm80", "sm90", "sm100"}) {
+            QCOMPARE(verdicts[sm], "supported");
+        }
+        Client client(settings());
+        const Problem problem = load(graphPath("matmul_gelu_bf16"));
+        for (const Target& each : {gpuTarget(0), target("sm80"), gpuTarget(0), target("sm100")}) {
+            const Run run = orThrow(client.survey(problem, each));
+            QVERIFY(run.verdict == Verdict::Supported && run.environment.onGpu == each.gpu.has_value());
+        }
+    }
+
+    void repairsRunOnTheCard()
+    {
+        for (const auto& row : expectedVerdicts()) {
+            if (row.at("h100") != "unsupported" || !isH100WithCudnn919()) {
+                continue;
+            }
+            const QJsonObject json =
+                runCli({"explain", str(graphPath(row.at("graph"))), "--json", "--fix-dir", m_folder.path()}).json();
+            const QJsonArray files = json["fixes"][0]["files"].toArray();
+            QVERIFY2(!files.isEmpty(), row.at("graph").c_str());
+            for (const QJsonValue file : files) {
+                const QJsonObject ran =
+                    runCli({"plan", "save", file.toString(), "--run", "--json", "-o", m_folder.filePath("fix.plan")})
+                        .json();
+                QVERIFY2(ran["outputs"][0]["mean_magnitude"].toDouble() > 0, qPrintable(file.toString()));
+            }
+        }
+        QCOMPARE(runCli({"doctor"}).status, 0);
+    }
+
+    /// The reference is the yardstick for rewrites, so it is itself held against what cuDNN computes.
+    void theReferenceAgreesWithTheCard()
+    {
+        for (const char* text :
+             {"conv x=2x8x6x6 w=8x8x3x3 pad=1 stride=2 nhwc | bias | gelu", "dgrad dy=2x8x6x6 w=8x8x3x3 nhwc",
+              "matmul a=2x16x32 b=2x32x16:col | relu", "layernorm x=4x4x64", "batchnorm x=4x8x4x4 nhwc",
+              "sdpa q=1x6x32x16 k=1x2x32x16 causal alibi scale=0.25", "sdpa q=1x2x32x16 causal window=4 scale=4"}) {
+            const Graph graph = readShorthand(text);
+            const Analysis analysis = analyse(graph);
+            reference::Values inputs;
+            for (const auto& [id, facts] : analysis.tensors) {
+                const std::string bytes = sampleData(facts.type, facts.bytes() / info(facts.type).bytes, facts.uid);
+                inputs[id] = reference::generate(facts.dims, [&, &known = facts](const Shape& index) {
+                    return decodeValue(
+                        known.type, &bytes[std::inner_product(index.begin(), index.end(), known.strides.begin(), 0L) *
+                                           info(known.type).bytes]);
+                });
+            }
+            const auto expected = orThrow(reference::interpret(graph, analysis, inputs));
+            const auto outputs =
+                orThrow(Client(settings()).savePlan({graph}, gpuTarget(0), {}, true)).execution.outputs;
+            for (const auto& output : outputs) {
+                const Id id = std::ranges::find(analysis.tensors, output.uid, [](const auto& entry) {
+                                  return entry.second.uid;
+                              })->first;
+                const auto& values = expected.at(id).values;
+                const double mean = std::accumulate(values.begin(), values.end(), 0.0,
+                                                    [](double sum, double value) { return sum + std::fabs(value); }) /
+                                    static_cast<double>(values.size());
+                QVERIFY2(std::fabs(output.meanMagnitude / mean - 1) < 1e-3,
+                         qPrintable(QString("%1: %2, not %3").arg(text).arg(output.meanMagnitude).arg(mean)));
+            }
         }
     }
 

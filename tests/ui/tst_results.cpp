@@ -36,6 +36,7 @@ private slots:
         QCOMPARE(window.table().model()->rowCount(), 0);
         QVERIFY(window.waitForAnswer());
         VERIFY_CONTAINS(window.verdict(), "Unsupported on RTX 4090");
+        QTest::mouseClick(&window.find<QPushButton>("reasons"), Qt::LeftButton);
         window.clickRow(2);
         QCOMPARE(window.cell(2, Column::State), "refused");
         VERIFY_CONTAINS(window.cell(2, Column::Remark), "Unsupported node");

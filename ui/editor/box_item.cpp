@@ -79,7 +79,17 @@ void BoxItem::show(const Graph& graph, const Analysis& analysis, const QStringLi
             tip << qs(port.name) + ": " + port.help;
         }
     }
-    setToolTip(plainTip((problems.isEmpty() ? tip : problems).join('\n')));
+    m_help = (problems.isEmpty() ? tip : problems).join('\n');
+    m_guessed = std::ranges::any_of(m_ports, [&](const Port& port) {
+        return !port.isInput && port.tensor != 0 && graph.tensors.at(port.tensor).guessed;
+    });
+    setBlame(m_blame);
+}
+
+void BoxItem::setBlame(const QString& cause)
+{
+    m_blame = cause;
+    setToolTip(plainTip(cause.isEmpty() ? m_help : cause));
     update();
 }
 
@@ -156,7 +166,7 @@ void BoxItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*
         header.addRect(0, 0, box::width, box::headerHeight);
         painter->fillPath(outline.intersected(header), blend(fill, m_colour, Theme::isDark() ? 0.4F : 0.24F));
     }
-    const bool faulty = !m_problems.isEmpty();
+    const bool faulty = !m_problems.isEmpty() || !m_blame.isEmpty();
     const QColor edge = isSelected() ? theme.accent : faulty ? theme.bad : theme.border;
     painter->strokePath(outline, QPen(edge, isSelected() || faulty ? 2 : 1));
 
@@ -166,6 +176,10 @@ void BoxItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*
     painter->setPen(m_isNode ? blend(theme.dimText, theme.text, 0.4F) : theme.dimText);
     drawFitted(*painter, line.translated(0, 15), m_subtitle, canvasFont(10), Qt::AlignLeft);
     paintPorts(*painter);
+    if (m_guessed) {
+        painter->setPen(theme.doubt);
+        drawFitted(*painter, line.adjusted(0, 0, -8, 0), QObject::tr("guess"), canvasFont(10), Qt::AlignRight);
+    }
 
     if (faulty) {
         painter->setPen(Qt::NoPen);
@@ -174,6 +188,8 @@ void BoxItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*
         painter->setPen(theme.surface);
         painter->setFont(canvasFont(11, true));
         painter->drawText(QRectF(m_body.right() - 10, -6, 16, 16), Qt::AlignCenter, "!");
+    }
+    if (!m_problems.isEmpty()) {
         painter->setPen(theme.bad);
         painter->setFont(canvasFont(10));
         const double threeLines = 2.6 * problemRect().width();

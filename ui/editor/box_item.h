@@ -25,6 +25,10 @@ public:
     /// Takes its looks and position from the graph. `problems` are the messages that point at it.
     void show(const Graph& graph, const Analysis& analysis, const QStringList& problems);
 
+    /// Marks it as what cuDNN refuses. Empty text takes the mark off.
+    void setBlame(const QString& cause);
+    [[nodiscard]] const QString& blame() const { return m_blame; }
+
     [[nodiscard]] Id id() const { return m_id; }
     [[nodiscard]] const std::vector<Port>& ports() const { return m_ports; }
     [[nodiscard]] const QStringList& problems() const { return m_problems; }
@@ -49,6 +53,9 @@ private:
     QString m_subtitle;
     QColor m_colour;
     QStringList m_problems;
+    QString m_blame;
+    QString m_help;
+    bool m_guessed = false;
     std::vector<Port> m_ports;
 };
 

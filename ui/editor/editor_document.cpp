@@ -2,27 +2,29 @@
 
 #include "core/graph/arrange.h"
 
+#include <algorithm>
+
 namespace opscope::ui {
 
 /// Keeps whole copies. Graphs are small, and a copy cannot fall out of step as an inverse operation can.
 class EditorDocument::Step : public QUndoCommand {
 public:
-    Step(const QString& title, EditorDocument& owner, Problem after)
+    Step(const QString& title, EditorDocument& owner, Document after)
         : QUndoCommand(title),
           m_owner(owner),
           m_index(owner.currentIndex()),
-          m_before(owner.problem()),
+          m_before{owner.document().dimensions, {owner.graph()}},
           m_after(std::move(after))
     {
     }
-    void undo() override { m_owner.install(m_index, m_before); }
-    void redo() override { m_owner.install(m_index, m_after); }
+    void undo() override { m_owner.install(m_index, m_after.graphs.size(), m_before); }
+    void redo() override { m_owner.install(m_index, 1, m_after); }
 
 private:
     EditorDocument& m_owner;
     std::size_t m_index;
-    Problem m_before;
-    Problem m_after;
+    Document m_before; ///< Only the graph that changes.
+    Document m_after;  ///< What takes its place.
 };
 
 EditorDocument::EditorDocument()
@@ -67,14 +69,23 @@ void EditorDocument::setDimensions(NamedDimensions dimensions)
 void EditorDocument::push(const QString& title, Problem next)
 {
     if (next != problem()) {
-        m_undo.push(new Step(title, *this, std::move(next)));
+        m_undo.push(new Step(title, *this, {std::move(next.dimensions), {std::move(next.graph)}}));
     }
 }
 
-void EditorDocument::install(std::size_t index, const Problem& problem)
+void EditorDocument::replaceGraph(const QString& title, std::vector<Graph> graphs)
 {
-    m_document.graphs[index] = problem.graph;
-    m_document.dimensions = problem.dimensions;
+    std::ranges::for_each(graphs, arrange);
+    m_undo.push(new Step(title, *this, {m_document.dimensions, std::move(graphs)}));
+}
+
+void EditorDocument::install(std::size_t index, std::size_t count, const Document& part)
+{
+    auto& graphs = m_document.graphs;
+    const auto first = graphs.begin() + static_cast<std::ptrdiff_t>(index);
+    graphs.insert(graphs.erase(first, first + static_cast<std::ptrdiff_t>(count)), part.graphs.begin(),
+                  part.graphs.end());
+    m_document.dimensions = part.dimensions;
     announce(std::exchange(m_current, index) != index);
 }
 

@@ -28,6 +28,8 @@ public:
 
     /// One undo step, unless nothing changes.
     void edit(const QString& title, const std::function<void(Graph&)>& change);
+    /// Puts one or more graphs, laid out afresh, in the place of the current one.
+    void replaceGraph(const QString& title, std::vector<Graph> graphs);
     void setDimensions(NamedDimensions dimensions);
 
 signals:
@@ -38,7 +40,7 @@ signals:
 private:
     class Step;
     void push(const QString& title, Problem next);
-    void install(std::size_t index, const Problem& problem);
+    void install(std::size_t index, std::size_t count, const Document& part);
     void announce(bool replaced);
 
     Document m_document;

@@ -20,11 +20,11 @@ Point toPoint(QPointF place)
 }
 
 /// A finding about a tensor that has no box of its own goes on the node that writes it.
-std::map<Id, QStringList> problemsByBox(const Graph& graph, const Analysis& analysis)
+std::map<Id, QStringList> problemsByBox(const Graph& graph, const std::vector<Finding>& findings)
 {
     const auto producers = graph.producers();
     std::map<Id, QStringList> problems;
-    for (const auto& finding : analysis.findings) {
+    for (const auto& finding : findings) {
         for (const auto& subject : finding.nodes.empty() ? finding.tensors : finding.nodes) {
             problems[producers.contains(subject.id) ? producers.at(subject.id) : subject.id] << qs(finding.message);
         }
@@ -81,7 +81,7 @@ void GraphScene::sync()
     };
     std::erase_if(m_boxes, [&](const auto& entry) { return !hasBox(entry.first); });
 
-    auto problems = problemsByBox(graph, m_document.analysis());
+    auto problems = problemsByBox(graph, m_document.analysis().findings);
     const auto show = [&](Id id) {
         if (!box(id)) {
             addItem((m_boxes[id] = std::make_unique<BoxItem>(id)).get());
@@ -100,6 +100,14 @@ void GraphScene::sync()
     quiet.unblock();
     if (selectedId() != selectedBefore) {
         emit selectionChanged();
+    }
+}
+
+void GraphScene::markCulprits(const std::vector<Finding>& causes)
+{
+    auto blamed = problemsByBox(m_document.graph(), causes);
+    for (const auto& [id, item] : m_boxes) {
+        item->setBlame(blamed[id].join('\n'));
     }
 }
 

@@ -20,6 +20,8 @@ public:
     /// 0 unless exactly one box is selected.
     [[nodiscard]] Id selectedId() const;
     void select(Id id);
+    /// Marks the boxes that these findings point at, and no others.
+    void markCulprits(const std::vector<Finding>& causes);
 
     /// Adds a node, or an input if `operation` is null, at the first free place from `place` down.
     void addBox(const Operation* operation, QPointF place);

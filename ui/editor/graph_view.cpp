@@ -116,7 +116,7 @@ void GraphView::drawForeground(QPainter* painter, const QRectF& /*rect*/)
         painter->drawText(viewport()->rect(), Qt::AlignCenter | Qt::TextWordWrap,
                           tr("Drag an operation here from the list, or right-click to add one.\n"
                              "Double-click a free port to give it an input.\n\n"
-                             "Or paste cudnn-frontend's JSON, or open one of the Examples."));
+                             "Or press Ctrl+V to paste an error, a log or a graph, or open one of the Examples."));
     }
 }
 

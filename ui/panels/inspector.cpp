@@ -204,8 +204,12 @@ void Inspector::addTensorFields(Id id, bool isInput)
     // Makes a field's setter from the way in which its text is parsed, and the member that takes the value.
     const auto setter = [this, id](const QString& title, auto Tensor::* member, auto parse) {
         return [id, member, parse, apply = editor(title)](const std::string& text) -> Result<> {
-            return parse(text).map(
-                [&](const auto& value) { apply([&](Graph& graph) { graph.tensors.at(id).*member = value; }); });
+            return parse(text).map([&](const auto& value) {
+                apply([&](Graph& graph) {
+                    graph.tensors.at(id).*member = value;
+                    graph.tensors.at(id).guessed = false;
+                });
+            });
         };
     };
 

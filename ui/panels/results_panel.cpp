@@ -3,6 +3,8 @@
 #include "core/base/text.h"
 #include "ui/charts/timing_chart.h"
 #include "ui/panels/banner.h"
+#include "ui/panels/matrix_panel.h"
+#include "ui/panels/why_panel.h"
 #include "ui/strings.h"
 
 #include <QHeaderView>
@@ -57,13 +59,14 @@ void fitColumns(QTreeView& table)
 
 } // namespace
 
-ResultsPanel::ResultsPanel(const Inquiry& inquiry)
+ResultsPanel::ResultsPanel(EditorDocument& document, Inquiry& inquiry, const WorkerSettings& settings)
     : m_inquiry(inquiry),
       m_verdict(new Banner(false)),
       m_tables(new QTabWidget),
       m_views(new QTabWidget),
       m_configTable(makeTable(m_configs, "configs")),
       m_engineTable(makeTable(m_engines, "engines")),
+      m_why(new WhyPanel(document, inquiry)),
       m_chart(new TimingChart),
       m_details(new QPlainTextEdit)
 {
@@ -74,6 +77,9 @@ ResultsPanel::ResultsPanel(const Inquiry& inquiry)
     m_details->setPlaceholderText(tr("Select a row to see its knobs, its notes and all of cuDNN's reasons."));
     m_tables->addTab(m_configTable, tr("Configs"));
     m_tables->addTab(m_engineTable, tr("Engines"));
+    m_tables->addTab(m_why, tr("Why"));
+    m_tables->addTab(new MatrixPanel(document, inquiry, settings), tr("Where it runs"));
+    m_tables->setObjectName("tables");
     m_views->addTab(m_details, tr("Details"));
     m_views->addTab(m_chart, tr("Chart"));
 
@@ -89,6 +95,7 @@ ResultsPanel::ResultsPanel(const Inquiry& inquiry)
 
     connect(&inquiry, &Inquiry::updated, this, &ResultsPanel::refresh);
     connect(m_tables, &QTabWidget::currentChanged, this, &ResultsPanel::showSelection);
+    connect(m_why, &WhyPanel::reasonsWanted, this, [this] { selectRow(0); });
     connect(m_chart, &TimingChart::configClicked, this, &ResultsPanel::selectRow);
     refresh();
 }
@@ -132,6 +139,15 @@ void ResultsPanel::selectConfig(const ConfigKey& key)
     refresh();
 }
 
+void ResultsPanel::showDecoding(const Decoding& decoding)
+{
+    m_why->setDecoding(decoding);
+    if (!decoding.findings.empty()) {
+        m_hadWhy = true;
+        m_tables->setCurrentWidget(m_why);
+    }
+}
+
 void ResultsPanel::selectRow(int row)
 {
     m_tables->setCurrentWidget(m_configTable);
@@ -160,6 +176,13 @@ void ResultsPanel::refresh()
     if (std::exchange(m_hadTimings, hasTimings) != hasTimings) {
         m_views->setCurrentWidget(hasTimings ? static_cast<QWidget*>(m_chart) : m_details);
     }
+    // Follows the verdict when it changes, unless the user has gone to one of the other tabs.
+    const bool hasWhy = run.verdict != Verdict::Supported || !nextSuspects(run).empty();
+    const bool settled = m_inquiry.run() && run.verdict != Verdict::Invalid && (run.complete || !hasWhy);
+    const QWidget* shown = m_tables->currentWidget();
+    if (settled && std::exchange(m_hadWhy, hasWhy) != hasWhy && (shown == m_why || shown == m_configTable)) {
+        m_tables->setCurrentWidget(hasWhy ? static_cast<QWidget*>(m_why) : m_configTable);
+    }
     fitColumns(*m_configTable);
     fitColumns(*m_engineTable);
     if (m_wanted && !run.configs.empty()) {
@@ -179,7 +202,7 @@ void ResultsPanel::showVerdict()
         m_verdict->say(Tone::Doubt, tr("No answer"), qs(m_inquiry.error()));
         return;
     }
-    if (!run || (busy && run->verdict != Verdict::Supported)) {
+    if (!run || (busy && !run->complete && run->verdict != Verdict::Supported)) {
         m_verdict->say(Tone::Neutral, tr("Asking cuDNN…"),
                        run ? qs(run->describeCounts()) : tr("Listing the configs."));
         return;
@@ -205,8 +228,10 @@ void ResultsPanel::showVerdict()
     if (run->findings.empty()) {
         text << qs(run->describeCounts()) + (busy ? "…" : ".") << qs(run->describeWinner());
     } else {
-        text << qs(elided(run->findings.front().message, 320)) << qs(run->findings.front().remedy);
+        const Finding& first = (m_inquiry.explanation() ? m_inquiry.explanation()->findings : run->findings).front();
+        text << qs(elided(first.message, 320)) << qs(first.remedy);
     }
+    text << qs(versionNote(*run));
     text << (busy || run->complete ? QString() : tr("The run stopped early."));
     text.removeAll(QString());
     m_verdict->say(looks.at(run->verdict).first, headline, text.join(' '));
@@ -220,6 +245,9 @@ void ResultsPanel::showSelection()
     if (row >= 0) {
         text << (engines ? m_engines.details(row) : m_configs.details(row));
     } else if (m_inquiry.run() && !m_inquiry.run()->problem.graph.nodes.empty()) {
+        if (!m_inquiry.run()->findings.empty() && m_inquiry.run()->verdict != Verdict::Invalid) {
+            text << tr("What cuDNN itself says");
+        }
         for (const auto& finding : m_inquiry.run()->findings) {
             text << qs(finding.message + " " + finding.remedy).trimmed();
         }

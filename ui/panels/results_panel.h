@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/explain/decode.h"
 #include "ui/inquiry.h"
 #include "ui/panels/run_models.h"
 
@@ -13,17 +14,20 @@ namespace opscope::ui {
 
 class Banner;
 class TimingChart;
+class WhyPanel;
 
-/// The verdict, the tables of configs and engines, the chart, and the details of the selected row.
+/// The verdict, its explanation, the tables of configs, engines and targets, the chart, and the details of the selected
+/// row.
 class ResultsPanel : public QWidget {
     Q_OBJECT
 public:
-    explicit ResultsPanel(const Inquiry& inquiry);
+    ResultsPanel(EditorDocument& document, Inquiry& inquiry, const WorkerSettings& settings);
 
     /// The selected config, or else the fastest, or else the default. Null if that one does not build.
     [[nodiscard]] const Config* chosenConfig() const;
     /// Selects the config now, or when it is next listed.
     void selectConfig(const ConfigKey& key);
+    void showDecoding(const Decoding& decoding);
 
 signals:
     void choiceChanged();
@@ -40,11 +44,13 @@ private:
     EngineModel m_engines;
     std::optional<ConfigKey> m_wanted;
     bool m_hadTimings = false;
+    bool m_hadWhy = false;
     Banner* m_verdict;
     QTabWidget* m_tables;
     QTabWidget* m_views;
     QTreeView* m_configTable;
     QTreeView* m_engineTable;
+    WhyPanel* m_why;
     TimingChart* m_chart;
     QPlainTextEdit* m_details;
 };

@@ -1,10 +1,10 @@
 #include "core/backends/cuda/libraries.h"
 
+#include "core/base/files.h"
 #include "core/base/text.h"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
-#include <glob.h>
 #include <link.h>
 
 #include <filesystem>
@@ -23,19 +23,6 @@ std::vector<std::string> variable(const char* name)
     auto parts = split(value ? value : "", ':');
     std::erase(parts, "");
     return parts;
-}
-
-std::vector<fs::path> matching(const fs::path& folder, const std::string& pattern)
-{
-    std::string escaped;
-    for (const char c : folder.string()) {
-        escaped += contains("*?[\\", std::string_view(&c, 1)) ? std::string{'\\', c} : std::string{c};
-    }
-    glob_t found{};
-    ::glob((escaped + "/" + pattern).c_str(), 0, nullptr, &found);
-    std::vector<fs::path> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    ::globfree(&found);
-    return paths;
 }
 
 const std::vector<fs::path>& searchFolders()
@@ -61,6 +48,7 @@ const std::vector<fs::path>& searchFolders()
         for (const auto& prefix : prefixes) {
             add(matching(prefix, "lib/python3*/*-packages/nvidia/cudnn/lib"));
             add(matching(prefix, "lib/python3*/*-packages/nvidia/cu13/lib"));
+            add(matching(prefix, "lib/python3*/*-packages/nvidia/cuda_nvrtc/lib"));
         }
         folders.push_back(systemLoader);
         return folders;
@@ -100,7 +88,8 @@ void* open(const fs::path& path, const std::string& name)
 void openCompanions(const std::string& name)
 {
     if (name.starts_with("libnvrtc.so")) {
-        for (const auto& path : matching(fs::path(loaded().at(name)).parent_path(), "libnvrtc-builtins.so.13.?")) {
+        for (const auto& path : matching(fs::path(loaded().at(name)).parent_path(),
+                                         "libnvrtc-builtins" + name.substr(name.find('.')) + ".?")) {
             open(path, path.filename());
         }
     }
@@ -129,18 +118,21 @@ void* findLibrary(const std::string& name)
     return nullptr;
 }
 
-void* requireLibrary(const std::string& name)
+void* requireLibrary(const std::string& name, const std::string& folder)
 {
     loadErrors().clear();
-    if (void* library = findLibrary(name)) {
+    if (void* library = folder.empty() ? findLibrary(name) : open(fs::path(folder) / name, name)) {
         return library;
     }
     if (!loadErrors().empty()) {
         throw Failure(Fault::Environment, fmt::format("Cannot load {}: {}", name, loadErrors().front()));
     }
+    if (!folder.empty()) {
+        throw Failure(Fault::Environment, fmt::format("There is no {} in {}.", name, folder));
+    }
     throw Failure(Fault::Environment,
                   fmt::format("Cannot find {}. It is not where OpScope was built against it, known to the system's "
-                              "loader, or in a Python environment on PATH. Run ./dev setup, or name its folder in "
+                              "loader, or in a Python environment on PATH. Run `opscope doctor`, or name its folder in "
                               "OPSCOPE_LIBRARY_PATH.",
                               name));
 }

@@ -6,7 +6,8 @@
 namespace opscope::cuda {
 
 /// Opens a library by its file name, such as "libcudnn.so.9". Throws a Failure that says where it looked.
-void* requireLibrary(const std::string& name);
+/// With a folder, it looks nowhere else.
+void* requireLibrary(const std::string& name, const std::string& folder = {});
 /// Null if it is missing.
 void* findLibrary(const std::string& name);
 

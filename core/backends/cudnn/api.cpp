@@ -16,12 +16,27 @@ std::vector<cudnnBackendDescriptor_t> rawOf(const std::vector<Descriptor>& descr
 
 } // namespace
 
+void* openCudnn()
+{
+    cuda::loadDriver();
+    const char* chosen = std::getenv("OPSCOPE_CUDNN");
+    return cuda::requireLibrary("libcudnn.so.9", chosen ? chosen : "");
+}
+
+std::string nvrtcFor(void* library)
+{
+    const auto version =
+        reinterpret_cast<decltype(&cudnnGetCudartVersion)>(cuda::requireSymbol(library, "cudnnGetCudartVersion"));
+    return "libnvrtc.so." + std::to_string(version() / 1000);
+}
+
 void* loadCudnn()
 {
     cuda::runtime();
+    void* library = openCudnn();
     // Without NVRTC most engines refuse, in words that blame the graph.
-    cuda::requireLibrary("libnvrtc.so.13");
-    return cuda::requireLibrary("libcudnn.so.9");
+    cuda::requireLibrary(nvrtcFor(library));
+    return library;
 }
 
 const Api& api()

@@ -8,7 +8,11 @@
 
 namespace opscope::cudnn {
 
-/// Opens cuDNN, after the libraries that it will ask for by name.
+/// Opens cuDNN alone: the one in the folder that OPSCOPE_CUDNN names, if that is set.
+void* openCudnn();
+/// The file name of the NVRTC that this cuDNN will ask for. Those built for CUDA 12 want CUDA 12's.
+std::string nvrtcFor(void* library);
+/// Opens cuDNN and the libraries that it will ask for by name.
 void* loadCudnn();
 
 struct Api {

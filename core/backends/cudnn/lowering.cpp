@@ -1,6 +1,7 @@
 #include "core/backends/cudnn/frontend.h"
 
 #include "core/graph/catalogue.h"
+#include "core/graph/views.h"
 
 #include <algorithm>
 
@@ -233,6 +234,30 @@ private:
         return {{"dQ", dQ}, {"dK", dK}, {"dV", dV}};
     }
 
+    /// cuDNN has these two from 9.22, and the frontend uses them only if it was compiled with such headers.
+    FeTensor sliceOrTranspose()
+    {
+        constexpr std::size_t since = 92200;
+        const TensorFacts& x = m_analysis.tensors.at(m_node->inputs.at("X"));
+        // Before that, the frontend slices an input by adding to its pointer.
+        const bool byPointer = m_node->operation == "slice" && x.isInput &&
+                               m_analysis.tensors.at(m_node->outputs.at("Y")).storage == Storage::Virtual;
+        if (!byPointer && fe::detail::get_backend_version() < since) {
+            throw Failure(Fault::Refused, "cuDNN has no " + m_node->operation + " operation before 9.22");
+        }
+        if (!byPointer && fe::detail::get_compiled_version() < since) {
+            throw Failure(Fault::Refused, "A limit of this build: " + m_node->operation +
+                                              " needs OpScope to be compiled with the headers of cuDNN 9.22");
+        }
+        if (m_node->operation == "transpose") {
+            return m_target.transpose(in("X"), common<fe::graph::Transpose_attributes>().set_permutation(
+                                                   permutationOf(*m_node, x.dims.size())));
+        }
+        auto attributes = common<fe::graph::Slice_attributes>();
+        attributes.set_slices(sliceRanges(*m_node, x.dims)).set_strides(perAxis(*m_node, "step", x.dims.size()));
+        return m_target.slice(in("X"), attributes);
+    }
+
     Results lowerNode()
     {
         using namespace fe::graph;
@@ -264,6 +289,9 @@ private:
             auto attributes = common<Reshape_attributes>();
             attributes.set_reshape_mode(choice<fe::ReshapeMode_t>("reshape_mode"));
             return {{"Y", m_target.reshape(in("X"), attributes)}};
+        }
+        if (tag == "SLICE" || tag == "TRANSPOSE") {
+            return {{"Y", sliceOrTranspose()}};
         }
         if (tag == "LAYER_NORM") {
             const auto [y, mean, inverse] =

@@ -1,6 +1,7 @@
 #include "core/graph/ops/families.h"
 
 #include "core/graph/node_scope.h"
+#include "core/graph/views.h"
 
 #include <fmt/format.h>
 
@@ -29,6 +30,16 @@ void inferReshape(NodeScope& scope)
                          {"X", "Y"});
     }
     scope.out("Y", {.dims = y, .type = x.type});
+}
+
+void inferView(NodeScope& scope)
+{
+    const TensorFacts& x = scope.in("X");
+    const auto view = attempt([&] { return viewThrough(scope.node(), x.dims, x.strides); });
+    if (!view) {
+        scope.contradict("bad-attribute", view.error().message, {"X"});
+    }
+    scope.out("Y", {.dims = view->dims, .strides = view->strides, .type = x.type});
 }
 
 void inferReduction(NodeScope& scope)
@@ -82,6 +93,30 @@ std::vector<Operation> shapes()
                          {"view_only", "logical"}}},
          .inputLayout = Layout::RowMajor,
          .infer = inferReshape},
+        {.id = "slice",
+         .title = "Slice",
+         .category = "Shape",
+         .help = "Takes a range of each dim.",
+         .frontendTag = "SLICE",
+         .inputs = {{"X", "the values"}},
+         .outputs = {{"Y", "the result"}},
+         .attributes = {{"start", "Start", "The first index in each dim.", AttributeKind::List, Shape{0}},
+                        {"end", "End", "One past the last index in each dim. The whole dim unless set.",
+                         AttributeKind::List},
+                        {"step", "Step", "One value stands for all dims.", AttributeKind::List, Shape{1}}},
+         .inputLayout = Layout::RowMajor,
+         .infer = inferView},
+        {.id = "transpose",
+         .title = "Transpose",
+         .category = "Shape",
+         .help = "Reorders the dims. cuDNN has it from 9.22; strides can say the same to any version.",
+         .frontendTag = "TRANSPOSE",
+         .inputs = {{"X", "the values"}},
+         .outputs = {{"Y", "the result"}},
+         .attributes = {{"permutation", "Permutation",
+                         "The input's dims in their new order. Unless set, the last two swap.", AttributeKind::List}},
+         .inputLayout = Layout::RowMajor,
+         .infer = inferView},
     };
 }
 

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "app/cli/commands.h"
+#include "core/formats/input.h"
+#include "core/formats/json.h"
+
+/// Answers that several commands give alike.
+namespace opscope::cli {
+
+Json answerToJson(const Run& run, const Options& options);
+
+/// Whether the input is an error whose graph, if it names one, cannot yet be put to cuDNN.
+bool lacksShapes(const Input& input);
+Json decodingToJson(const Input& input);
+void printDecoding(const Input& input);
+/// The whole answer for such an input.
+ExitStatus reportDecoding(const Input& input, const Options& options);
+
+} // namespace opscope::cli

@@ -1,0 +1,181 @@
+#include "core/explain/draft.h"
+
+#include "core/base/text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace opscope {
+namespace {
+
+bool uses(const Ports& ports, Id tensor)
+{
+    return std::ranges::any_of(ports, [&](const auto& port) { return port.second == tensor; });
+}
+
+} // namespace
+
+Draft::Draft(const Problem& problem) : graph(problem.graph), facts(analyse(problem).tensors)
+{
+    dropUnusedTensors();
+}
+
+Graph Draft::baked() const
+{
+    Graph result = graph;
+    for (auto& [id, tensor] : result.tensors) {
+        const TensorFacts& known = facts.at(id);
+        tensor.uid = known.uid;
+        tensor.type = known.type;
+        tensor.dims = toExtents(known.dims);
+        tensor.strides = toExtents(known.strides);
+        tensor.layout.reset();
+        tensor.storage = known.storage;
+    }
+    return result;
+}
+
+std::vector<Id> Draft::tensors() const
+{
+    std::vector<Id> ordered;
+    std::set<Id> seen;
+    const auto add = [&](const std::vector<PortSpec>& specs, const Ports& ports) {
+        for (const auto& spec : specs) {
+            if (ports.contains(spec.name) && seen.insert(ports.at(spec.name)).second) {
+                ordered.push_back(ports.at(spec.name));
+            }
+        }
+    };
+    for (const Id id : graph.topologicalOrder()) {
+        const Node& node = graph.nodes.at(id);
+        add(operationOf(node).inputs, node.inputs);
+        add(operationOf(node).outputs, node.outputs);
+    }
+    return ordered;
+}
+
+std::vector<Id> Draft::consumers(Id tensor) const
+{
+    std::vector<Id> found;
+    for (const auto& [id, node] : graph.nodes) {
+        if (uses(node.inputs, tensor)) {
+            found.push_back(id);
+        }
+    }
+    return found;
+}
+
+Id Draft::producer(Id tensor) const
+{
+    const auto found =
+        std::ranges::find_if(graph.nodes, [&](const auto& entry) { return uses(entry.second.outputs, tensor); });
+    return found == graph.nodes.end() ? 0 : found->first;
+}
+
+bool Draft::any(bool (*holds)(const Node&)) const
+{
+    return std::ranges::any_of(graph.nodes, [&](const auto& entry) { return holds(entry.second); });
+}
+
+bool Draft::touches(Id tensor, bool (*holds)(const Node&)) const
+{
+    return std::ranges::any_of(graph.nodes, [&](const auto& entry) {
+        return (uses(entry.second.inputs, tensor) || uses(entry.second.outputs, tensor)) && holds(entry.second);
+    });
+}
+
+Id Draft::addVirtual(const std::string& name, Id like, DataType type)
+{
+    TensorFacts made = facts.at(like);
+    made.strides = packedStridesLike(made.dims, made.dims, made.strides);
+    made.type = type;
+    made.storage = Storage::Virtual;
+    made.isInput = false;
+    for (made.uid = 1; std::ranges::any_of(facts, [&](const auto& other) { return other.second.uid == made.uid; });) {
+        ++made.uid;
+    }
+    const Id id = graph.add(Tensor{.name = name});
+    facts[id] = std::move(made);
+    return id;
+}
+
+Id Draft::addPointwise(const std::string& name, const std::string& operation, const std::vector<Id>& inputs, Id output)
+{
+    Node node{.name = name, .operation = operation, .computeType = DataType::Float, .outputs = {{"OUT_0", output}}};
+    for (const Id input : inputs) {
+        node.inputs.emplace(fmt::format("IN_{}", node.inputs.size()), input);
+    }
+    return graph.add(std::move(node));
+}
+
+void Draft::dropUnusedTensors()
+{
+    const auto all = tensors();
+    const auto unused = [used = std::set(all.begin(), all.end())](const auto& entry) {
+        return !used.contains(entry.first);
+    };
+    std::erase_if(graph.tensors, unused);
+    std::erase_if(facts, unused);
+}
+
+std::vector<Subject> Draft::subjects(const std::vector<Id>& ids) const
+{
+    std::vector<Subject> all;
+    all.reserve(ids.size());
+    for (const Id id : ids) {
+        all.push_back({id, graph.label(id)});
+    }
+    return all;
+}
+
+std::string Draft::list(const std::vector<Id>& ids) const
+{
+    std::vector<std::string> names;
+    std::ranges::transform(subjects(ids), std::back_inserter(names), &Subject::name);
+    return listed(names);
+}
+
+std::string Draft::variable(Id id) const
+{
+    std::string name = graph.label(id).substr(0, 40);
+    std::ranges::replace_if(name, [](unsigned char c) { return c > 127 || std::isalnum(c) == 0; }, '_');
+    name.erase(0, name.find_first_not_of('_'));
+    return name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0 ? "t" + name : name;
+}
+
+bool isConvolution(const Node& node)
+{
+    return operationOf(node).category == "Convolution";
+}
+
+bool isMatmul(const Node& node)
+{
+    return node.operation == "matmul";
+}
+
+bool isAttention(const Node& node)
+{
+    return operationOf(node).category == "Attention";
+}
+
+bool isNorm(const Node& node)
+{
+    return operationOf(node).category == "Normalisation";
+}
+
+std::vector<Id> multiplicands(const Node& node)
+{
+    std::vector<Id> found;
+    if (isConvolution(node) || isMatmul(node) || isAttention(node)) {
+        for (const char* port : {"X", "DY", "W", "A", "B", "Q", "K", "V", "O", "dO"}) {
+            if (node.inputs.contains(port)) {
+                found.push_back(node.inputs.at(port));
+            }
+        }
+    }
+    return found;
+}
+
+} // namespace opscope

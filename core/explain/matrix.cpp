@@ -1,0 +1,23 @@
+#include "core/explain/matrix.h"
+
+namespace opscope {
+
+Result<std::vector<Run>> supportMatrix(Client& client, const Problem& problem, const std::stop_token& stop,
+                                       const std::function<void(const Run&)>& onRun)
+{
+    std::vector<Target> targets;
+    for (const auto& entry : builtInTargets()) {
+        targets.push_back(entry.target);
+    }
+    return client.surveyEach(problem, targets, stop, onRun);
+}
+
+std::string describeOutcome(const Run& run)
+{
+    if (const Config* built = run.firstWorking()) {
+        return built->key.tag();
+    }
+    return run.findings.empty() ? "" : run.findings.front().message;
+}
+
+} // namespace opscope

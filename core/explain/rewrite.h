@@ -1,0 +1,75 @@
+#pragma once
+
+#include "core/explain/draft.h"
+
+#include <set>
+
+namespace opscope {
+
+/// What a change does to the results.
+enum class Numbers { Same, Rounded, LessPrecise };
+
+inline constexpr NameTable<Numbers, 3> numbersNames{{{
+    {Numbers::Same, "same"},
+    {Numbers::Rounded, "rounded"},
+    {Numbers::LessPrecise, "less-precise"},
+}}};
+
+/// Says that a tensor of the new graph is the memory of one in the old graph, described in another way. Every other
+/// tensor keeps its id and its values, with zeros wherever its dims have grown.
+struct Alias {
+    Id from = 0;
+    Id to = 0;
+    std::int64_t offset = 0; ///< Elements.
+};
+
+/// What one rewrite did, and what that asks of the user.
+struct Change {
+    std::string title;
+    Finding cause; ///< What was wrong, should this turn out to be the cure.
+    std::string instruction;
+    std::vector<std::string> code; ///< Lines of PyTorch or cudnn-frontend.
+    Numbers numbers = Numbers::Same;
+    /// 1 to 2: edit the graph's description. 3 to 7: copy data. 9 and up: more launches, or less precision.
+    int cost = 1;
+    std::vector<int> sites; ///< The places changed, each of which the rewrite can be told to spare.
+    std::vector<Alias> aliases;
+};
+
+using Sites = std::set<int>;
+
+/// Changes the draft wherever it applies, except at the spared sites. Nothing if it applies nowhere.
+using Rewrite = std::optional<Change> (*)(Draft&, const Sites& spared);
+
+/// Families, in the order in which they are to be applied. Those of one family are alternatives to each other.
+const std::vector<std::vector<Rewrite>>& rewriteFamilies();
+
+namespace rewrites {
+
+std::optional<Change> foldViews(Draft&, const Sites&);
+std::optional<Change> storeResults(Draft&, const Sites&);
+std::optional<Change> expand(Draft&, const Sites&);
+
+std::optional<Change> addLeadingDims(Draft&, const Sites&);
+std::optional<Change> mergeBatchDims(Draft&, const Sites&);
+std::optional<Change> makeFourDimensional(Draft&, const Sites&);
+std::optional<Change> relabelAsChannelsLast(Draft&, const Sites&);
+
+std::optional<Change> toChannelsLast(Draft&, const Sites&);
+std::optional<Change> toRowMajor(Draft&, const Sites&);
+std::optional<Change> toRowTimesColumn(Draft&, const Sites&);
+std::optional<Change> pack(Draft&, const Sites&);
+std::optional<Change> align(Draft&, const Sites&);
+
+std::optional<Change> pad(Draft&, const Sites&);
+
+std::optional<Change> computeInF32(Draft&, const Sites&);
+std::optional<Change> widenIntermediates(Draft&, const Sites&);
+std::optional<Change> castOperands(Draft&, const Sites&);
+std::optional<Change> convertOperands(Draft&, const Sites&);
+std::optional<Change> retypeSideTensors(Draft&, const Sites&);
+std::optional<Change> toF16(Draft&, const Sites&);
+std::optional<Change> toF32(Draft&, const Sites&);
+
+} // namespace rewrites
+} // namespace opscope

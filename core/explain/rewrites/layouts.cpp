@@ -1,0 +1,204 @@
+#include "core/explain/rewrite.h"
+
+#include "core/base/text.h"
+#include "core/graph/views.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+namespace opscope::rewrites {
+namespace {
+
+/// A line of PyTorch that copies a tensor into these packed strides.
+std::string torchCopy(const std::string& variable, const TensorFacts& facts)
+{
+    const auto rank = facts.dims.size();
+    const auto has = [&](Layout layout) { return facts.strides == packedStrides(facts.dims, layout); };
+    if (!facts.isInput) {
+        return fmt::format("{0} = {0}.new_empty_strided({0}.shape, [{1}])", variable, join(facts.strides, ", "));
+    }
+    if (has(Layout::ChannelsLast) && (rank == 4 || rank == 5)) {
+        return fmt::format("{0} = {0}.contiguous(memory_format=torch.channels_last{1})", variable,
+                           rank == 5 ? "_3d" : "");
+    }
+    if (has(Layout::RowMajor) || has(Layout::ColumnMajor)) {
+        return fmt::format("{0} = {0}{1}.contiguous(){1}", variable, has(Layout::RowMajor) ? "" : ".mT");
+    }
+    return fmt::format("{0} = {0}.new_empty_strided({0}.shape, [{1}]).copy_({0})", variable, join(facts.strides, ", "));
+}
+
+/// Gives each tensor the strides that `wanted` returns for it, if any. `rule` ends the sentence that names the cause.
+std::optional<Change> restride(Draft& draft, const Sites& spared, const std::function<std::optional<Shape>(Id)>& wanted,
+                               const std::string& goal, const std::string& code, const std::string& rule)
+{
+    Change change;
+    std::vector<Id> named;
+    std::string first;
+    for (const Id id : draft.tensors()) {
+        TensorFacts& facts = draft.facts.at(id);
+        // What a view means depends on the strides at both of its ends.
+        const auto strides = spared.contains(id) || facts.storage == Storage::ByValue || draft.touches(id, isView)
+                                 ? std::nullopt
+                                 : wanted(id);
+        if (!strides || *strides == facts.strides) {
+            continue;
+        }
+        const bool moves = draft.isStored(id) && !sameMemory(facts.dims, facts.strides, *strides);
+        const std::string was = describeLayout(facts.dims, facts.strides);
+        if (draft.isStored(id) && named.empty()) {
+            first =
+                fmt::format("{} has the strides [{}]{}", draft.graph.label(id), join(facts.strides, ", "),
+                            !moves || was == "strided"                                             ? ""
+                            : was == "row-major" && facts.dims.size() == 4 && !draft.any(isMatmul) ? " (NCHW)"
+                                                                                                   : " (" + was + ")");
+        }
+        facts.strides = *strides;
+        change.sites.push_back(id);
+        if (draft.isStored(id)) {
+            named.push_back(id);
+            change.cost = std::max(change.cost, moves ? 4 : 1);
+            change.code.push_back(
+                moves ? torchCopy(draft.variable(id), facts)
+                      : fmt::format("{}->set_stride({{{}}});", draft.variable(id), join(facts.strides, ", ")));
+        }
+    }
+    if (change.sites.empty()) {
+        return std::nullopt;
+    }
+    if (named.empty()) {
+        named = change.sites;
+        first = fmt::format("The virtual tensor {} has another layout", draft.graph.label(named[0]));
+    }
+    change.title = fmt::format("Make {} {}", draft.list(named), goal);
+    change.cause = {.code = code,
+                    .message =
+                        fmt::format("{}, but {}.{}", first, rule,
+                                    named.size() == 1 ? ""
+                                                      : fmt::format(" That goes for {} too.",
+                                                                    draft.list({named.begin() + 1, named.end()}))),
+                    .tensors = draft.subjects(named)};
+    change.instruction = change.cost == 1
+                             ? "Only the strides in the descriptors change: no data moves."
+                             : "Keep the data in that layout, or copy it before each call. The dims stay as they are.";
+    return change;
+}
+
+bool isRowNorm(const Node& node)
+{
+    return node.operation == "layer_norm" || node.operation == "rms_norm";
+}
+
+} // namespace
+
+std::optional<Change> toChannelsLast(Draft& draft, const Sites& spared)
+{
+    if (draft.any(isMatmul) || draft.any(isAttention)) {
+        return std::nullopt;
+    }
+    const auto wanted = [&](Id id) {
+        const Shape& dims = draft.facts.at(id).dims;
+        return dims.size() >= 3 ? std::optional(packedStrides(dims, Layout::ChannelsLast)) : std::nullopt;
+    };
+    const char* what = draft.any(isNorm)              ? "this normalisation"
+                       : !draft.any(isConvolution)    ? "a graph of only pointwise operations"
+                       : draft.graph.nodes.size() > 1 ? "a fused convolution"
+                                                      : "this convolution";
+    auto change = restride(draft, spared, wanted, "channels-last", "not-channels-last",
+                           fmt::format("{} needs channels-last (NHWC) tensors", what));
+    if (change) {
+        // Some engines check the convolution's own tensors and not the epilogue's, so a mix of layouts proves little.
+        change->sites.clear();
+    }
+    return change;
+}
+
+std::optional<Change> toRowMajor(Draft& draft, const Sites& spared)
+{
+    const bool loneConvolution = draft.any(isConvolution) && draft.graph.nodes.size() == 1;
+    if (!draft.any(isMatmul) && !draft.any(isAttention) && !draft.any(isRowNorm) && !loneConvolution) {
+        return std::nullopt;
+    }
+    const auto wanted = [&](Id id) { return packedStrides(draft.facts.at(id).dims, Layout::RowMajor); };
+    return restride(draft, spared, wanted, "contiguous (row-major)", "not-row-major",
+                    draft.any(isAttention)
+                        ? "attention needs the head dimension to have stride 1"
+                        : "the engines for this graph need it contiguous, with the last dim innermost");
+}
+
+std::optional<Change> toRowTimesColumn(Draft& draft, const Sites& spared)
+{
+    Sites right;
+    for (const auto& entry : draft.graph.nodes) {
+        if (isMatmul(entry.second)) {
+            right.insert(entry.second.inputs.at("B"));
+        }
+    }
+    const auto wanted = [&](Id id) {
+        return packedStrides(draft.facts.at(id).dims, right.contains(id) ? Layout::ColumnMajor : Layout::RowMajor);
+    };
+    auto change =
+        right.empty()
+            ? std::nullopt
+            : restride(
+                  draft, spared, wanted, "follow a row-major times column-major product", "matmul-layout",
+                  "at these types and sizes a matmul needs its left operand row-major and its right one column-major");
+    if (change) {
+        ++change->cost; // Fewer programs have their data in this form.
+    }
+    return change;
+}
+
+std::optional<Change> pack(Draft& draft, const Sites& spared)
+{
+    const auto wanted = [&](Id id) {
+        const TensorFacts& facts = draft.facts.at(id);
+        // A stride of 0 says nothing of where its axis belongs.
+        const bool repeats = std::ranges::count(facts.strides, 0) > 0;
+        const Layout usual = facts.dims.size() >= 4 && !draft.any(isMatmul) && !draft.any(isAttention)
+                                 ? Layout::ChannelsLast
+                                 : Layout::RowMajor;
+        return elementSpan(facts.dims, facts.strides) == elementCount(facts.dims) ? std::nullopt
+               : repeats ? std::optional(packedStrides(facts.dims, usual))
+                         : packedStridesLike(facts.dims, facts.dims, facts.strides);
+    };
+    auto change =
+        restride(draft, spared, wanted, "contiguous", "not-packed",
+                 draft.any(isMatmul)
+                     ? "a matmul needs stride 1 along rows or columns, and the other strides in multiples of 16 bytes"
+                     : "the engines for this graph need it packed, with no gaps or overlaps");
+    if (change && change->cost > 1) {
+        --change->cost; // The axes keep their order, so the code around it is not disturbed.
+    }
+    return change;
+}
+
+std::optional<Change> align(Draft& draft, const Sites& spared)
+{
+    Change change{.cost = 2};
+    for (const Id id : draft.tensors()) {
+        auto& alignment = draft.graph.tensors.at(id).alignment;
+        if (alignment >= defaultAlignment || spared.contains(id)) {
+            continue;
+        }
+        if (change.sites.empty()) {
+            change.cause.message =
+                fmt::format("{} is aligned to only {} bytes, and the engines for this graph load {} at a time.",
+                            draft.graph.label(id), alignment, defaultAlignment);
+        }
+        alignment = defaultAlignment;
+        change.sites.push_back(id);
+        change.code.push_back(fmt::format("{0} = {0}.clone()", draft.variable(id)));
+    }
+    if (change.sites.empty()) {
+        return std::nullopt;
+    }
+    change.title = fmt::format("Align {} to {} bytes", draft.list(change.sites), defaultAlignment);
+    change.cause.code = "misaligned";
+    change.cause.tensors = draft.subjects(change.sites);
+    change.instruction = "A fresh allocation is aligned. A slice that starts part of the way into one may not be.";
+    return change;
+}
+
+} // namespace opscope::rewrites

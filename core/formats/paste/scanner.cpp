@@ -1,0 +1,168 @@
+#include "core/formats/paste/scanner.h"
+
+#include "core/base/text.h"
+#include "core/formats/frontend_json.h"
+#include "core/formats/paste/snippets.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace opscope::paste {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+/// Where the next object starts whose first key is one that a graph, a document or results have at the top.
+std::size_t nextObject(std::string_view text)
+{
+    constexpr std::array keys{"\"context\"",       "\"json_version\"",   "\"nodes\"",   "\"tensors\"",
+                              "\"cudnn_backend_v", "\"cudnn_frontend_v", "\"opscope\"", "\"version\"",
+                              "\"dimensions\"",    "\"graphs\"",         "\"runs\""};
+    auto at = text.find('{');
+    for (; at != npos; at = text.find('{', at + 1)) {
+        const auto rest = text.substr(std::min(text.find_first_not_of(" \t", at + 1), text.size()));
+        if (std::ranges::any_of(keys, [&](const char* key) { return rest.starts_with(key); })) {
+            break;
+        }
+    }
+    return at;
+}
+
+void clean(std::string& line)
+{
+    if (contains(line, "\x1B")) {
+        removeColours(line);
+    }
+    line.erase(line.find_last_not_of('\r') + 1);
+    // Web pages and chat programs turn indentation into no-break spaces.
+    if (contains(line, "\xC2\xA0")) {
+        std::string plain;
+        for (std::size_t i = 0; i < line.size(); ++i) {
+            const bool noBreak = line.compare(i, 2, "\xC2\xA0") == 0;
+            plain += noBreak ? ' ' : line[i];
+            i += noBreak ? 1 : 0;
+        }
+        line = std::move(plain);
+    }
+}
+
+} // namespace
+
+void Scanner::feed(std::string_view piece)
+{
+    for (std::size_t end = 0; end != npos; piece.remove_prefix(end == npos ? piece.size() : end + 1)) {
+        end = piece.find('\n');
+        m_line += piece.substr(0, end);
+        // Progress bars redraw with carriage returns, and can go on for long without a line feed.
+        if (end != npos || (m_line.size() > maxLineBytes && contains(m_line, "\r"))) {
+            takeLine();
+        } else if (m_line.size() > maxLineBytes) {
+            throw Failure(Fault::Input,
+                          fmt::format("line {} is over the limit of {}", m_lineNumber + 1, formatBytes(maxLineBytes)));
+        }
+    }
+}
+
+void Scanner::takeLine()
+{
+    clean(m_line);
+    m_harvest.setLine(++m_lineNumber);
+    for (std::string_view rest = m_line;; rest.remove_prefix(rest.find('\r') + 1)) {
+        const auto line = withoutPrefix(rest.substr(0, rest.find('\r')));
+        m_result.clues.feed(line);
+        if (const auto record = trimmed(line); record.starts_with("i! ") || record.starts_with("I! ")) {
+            m_backend.feed(record);
+        } else {
+            scanForJson(line);
+            m_frontend.feed(line);
+            m_frameworks.feed(line);
+        }
+        if (!contains(rest, "\r")) {
+            break;
+        }
+    }
+    m_line.clear();
+}
+
+void Scanner::scanForJson(std::string_view line)
+{
+    const bool interrupted =
+        line.starts_with("[cudnn_frontend]") || line.starts_with("{\"context\"") || m_object.text.size() > maxLineBytes;
+    if (m_object.depth > 0 && interrupted) {
+        takeJson();
+    }
+    // Lines are joined with nothing between them, which also mends those that a terminal has wrapped.
+    std::string joined;
+    if (!m_opening.empty()) {
+        line = joined = std::exchange(m_opening, "") + std::string(line);
+    }
+    while (!line.empty()) {
+        if (const auto start = m_object.depth > 0 ? 0 : nextObject(line); start != npos) {
+            line.remove_prefix(start);
+        } else {
+            constexpr std::size_t longestKey = 20;
+            const auto brace = line.rfind('{');
+            m_opening = brace != npos && line.size() - brace < longestKey ? line.substr(brace) : "";
+            return;
+        }
+        std::size_t length = 0;
+        do {
+            const char c = line[length++];
+            m_object.quoted = m_object.quoted != (c == '"' && !m_object.escaped);
+            m_object.escaped = m_object.quoted && c == '\\' && !m_object.escaped;
+            m_object.depth += !m_object.quoted && c == '{' ? 1 : 0;
+            m_object.depth -= !m_object.quoted && c == '}' ? 1 : 0;
+        } while (m_object.depth > 0 && length < line.size());
+        m_object.text += line.substr(0, length);
+        line.remove_prefix(length);
+        if (m_object.depth == 0) {
+            takeJson();
+        }
+    }
+}
+
+void Scanner::takeJson()
+{
+    const Object object = std::exchange(m_object, {});
+    const bool isGraph = contains(object.text, "\"context\"") || contains(object.text, "\"json_version\"");
+    if (contains(object.text, "\"opscope\"")) {
+        m_result.ownJson = object.text;
+    } else if (isGraph && object.depth > 0) {
+        m_harvest.reject("a graph's JSON is cut off before its closing brace");
+    } else if (isGraph) {
+        m_frontend.skipNextGraph();
+        m_harvest.add(object.text, [&] {
+            const JsonView json = JsonView::parse(object.text);
+            std::vector<std::string> warnings;
+            auto graphs = isFrontendGraph(json) ? std::vector{readFrontendGraph(json, warnings)} : std::vector<Graph>();
+            std::ranges::copy_if(warnings, std::back_inserter(m_result.warnings), [&](const auto& warning) {
+                return m_result.warnings.size() < 20 && std::ranges::count(m_result.warnings, warning) == 0;
+            });
+            return graphs;
+        });
+    }
+}
+
+Paste Scanner::finish()
+{
+    takeLine();
+    takeJson();
+    m_backend.finish();
+    m_frameworks.finish();
+    m_result.graphs = m_harvest.take();
+    m_result.problems = m_harvest.problems();
+    return std::move(m_result);
+}
+
+std::string unwrapped(std::string_view text)
+{
+    std::string all;
+    for (auto& line : split(text, '\n')) {
+        clean(line);
+        all += withoutPrefix(line);
+    }
+    return all;
+}
+
+} // namespace opscope::paste

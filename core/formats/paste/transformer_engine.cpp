@@ -1,0 +1,147 @@
+#include "core/formats/paste/frameworks.h"
+
+#include "core/base/text.h"
+#include "core/formats/paste/snippets.h"
+#include "core/graph/edit.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+namespace opscope::paste {
+namespace {
+
+class Config {
+public:
+    explicit Config(std::string_view text) : m_text(text) {}
+
+    [[nodiscard]] std::string word(std::string_view key) const { return wordAfter(m_text, fmt::format("'{}'", key)); }
+    [[nodiscard]] Shape numbers(std::string_view key) const { return numbersAfter(m_text, fmt::format("'{}'", key)); }
+
+    /// Older versions have one key where newer ones have two.
+    [[nodiscard]] std::int64_t size(std::string_view key, std::string_view older = {}) const
+    {
+        const Shape found = numbers(key).empty() ? numbers(older) : numbers(key);
+        if (found.empty() || found[0] < 1 || found[0] > maxElements) {
+            throw Failure(Fault::Input, fmt::format("TransformerEngine's config has no usable '{}'", key));
+        }
+        return found[0];
+    }
+
+private:
+    std::string_view m_text;
+};
+
+/// `layout` gives the order in memory, such as "sbhd" or "bs3hd", where the digit counts the tensors packed together.
+Extents stridesFor(std::string layout, const Shape& dims)
+{
+    if (layout.starts_with('t')) {
+        layout.replace(0, 1, "bs");
+    }
+    Shape strides(4);
+    Shape inner;
+    for (const char letter : std::views::reverse(layout)) {
+        const auto axis = std::string_view("bhsd").find(letter);
+        if (axis != std::string_view::npos) {
+            strides[axis] = elementCount(inner).value_or(0);
+        }
+        inner.push_back(axis != std::string_view::npos ? dims[axis] : letter == '3' ? 3 : 2);
+    }
+    if (std::ranges::count(strides, 0) > 0) {
+        throw Failure(Fault::Input,
+                      fmt::format("TransformerEngine's layout '{}' is not one that OpScope knows", elided(layout, 20)));
+    }
+    return toExtents(strides);
+}
+
+void applyMasks(Graph& graph, Id node, const Config& config)
+{
+    const std::string mask = config.word("attn_mask_type");
+    const Shape window = config.numbers("window_size");
+    const auto set = [&](const char* name, const Attribute& value) { edit::changeAttribute(graph, node, name, value); };
+    set("causal", contains(mask, "causal"));
+    set("diagonal_alignment", std::string(contains(mask, "bottom_right") ? "bottom_right" : "top_left"));
+    set("alibi_mask", config.word("core_attention_bias_type") == "alibi");
+    if (window.size() == 2 && window[0] >= 0 && window[0] < maxElements) {
+        set("left_bound", window[0] + 1); // cuDNN counts the query's own position.
+    }
+    if (window.size() == 2 && window[1] >= 0 && !contains(mask, "causal")) {
+        set("right_bound", window[1]);
+    }
+    if (const double dropout = parseNumber(config.word("attention_dropout")).value_or(0); dropout > 0) {
+        set("dropout_probability", dropout);
+    }
+    if (contains(mask, "padding") || config.word("qkv_layout").starts_with('t') ||
+        config.word("qkv_layout").starts_with("paged")) {
+        graph.origin.guesses.emplace_back("OpScope cannot yet hold a padding mask, or ragged or paged sequences. Every "
+                                          "sequence is given its greatest length.");
+    }
+    if (config.word("fp8") == "True") {
+        graph.origin.guesses.emplace_back(
+            "OpScope cannot yet hold FP8 attention. This is the same attention in the type of its inputs.");
+    }
+}
+
+Graph readPass(const Config& config, bool backward)
+{
+    const auto batch = config.size("batch_size");
+    const auto heads = config.size("num_heads");
+    const auto groups = config.size("num_gqa_groups", "num_heads");
+    const auto queries = config.size("max_seqlen_q");
+    const auto keys = config.size("max_seqlen_kv");
+    const auto depth = config.size("head_dim_qk", "head_dim");
+    const auto width = config.size("head_dim_v", "head_dim");
+    const std::string layout = config.word("qkv_layout");
+    auto layouts = split(after(layout, "paged_kv_").value_or(layout), '_');
+    layouts.resize(3, layouts.back());
+    std::string resultLayout = layouts[0];
+    std::erase(resultLayout, '3');
+
+    Graph graph{.name = backward ? "attention_backward" : "attention", .ioType = typeNamed(config.word("qkv_dtype"))};
+    graph.origin.guesses.emplace_back("The config has no scale; 1/sqrt(head dimension) is a guess.");
+    const Id node = edit::addNode(graph, *findOperation(graph.name));
+    edit::changeAttribute(graph, node, "attn_scale_value", 1 / std::sqrt(static_cast<double>(depth)));
+    edit::changeAttribute(graph, node, backward ? "is_deterministic_algorithm" : "generate_stats",
+                          config.word(backward ? "deterministic" : "is_training") == "True");
+    applyMasks(graph, node, config);
+
+    const auto input = [&](const char* port, const Shape& dims, const std::string& order) {
+        Tensor& tensor = graph.tensors.at(edit::addInputFor(graph, node, port));
+        tensor.dims = toExtents(dims);
+        tensor.strides = stridesFor(order, dims);
+    };
+    const Shape result{batch, heads, queries, width};
+    input("Q", {batch, heads, queries, depth}, layouts[0]);
+    input("K", {batch, groups, keys, depth}, layouts[1]);
+    input("V", {batch, groups, keys, width}, layouts[2]);
+    if (backward) {
+        input("O", result, resultLayout);
+        input("dO", result, resultLayout);
+        input("Stats", {batch, heads, queries, 1}, "bhsd");
+    }
+    if (contains(config.word("core_attention_bias_type"), "scale_bias")) {
+        const std::string shape = config.word("core_attention_bias_shape") + "11";
+        input("Bias", {shape[0] == 'b' ? batch : 1, shape[1] == 'h' ? heads : 1, queries, keys}, "bhsd");
+    }
+    if (graph.nodes.at(node).attributes.contains("dropout_probability")) {
+        input("Seed", {1, 1, 1, 1}, "bhsd");
+        input("Offset", {1, 1, 1, 1}, "bhsd");
+    }
+    return graph;
+}
+
+} // namespace
+
+std::vector<Graph> readTransformerEngineConfig(std::string_view text)
+{
+    const Config config(text);
+    std::vector graphs{readPass(config, false)};
+    if (config.word("is_training") == "True") {
+        graphs.push_back(readPass(config, true));
+    }
+    return graphs;
+}
+
+} // namespace opscope::paste

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/graph/graph.h"
+
+namespace opscope {
+
+/// Whether the text starts with the name of an operation, and sets something.
+bool looksLikeShorthand(std::string_view text);
+
+/// Reads a chain such as "conv x=8x32x16x16 w=64x32x3x3 pad=1 f16 nhwc | bias | relu". Throws Failure.
+Graph readShorthand(std::string_view text);
+
+} // namespace opscope

@@ -1,0 +1,255 @@
+#include "benchmarks/breakage.h"
+#include "core/explain/candidates.h"
+#include "core/explain/split.h"
+#include "core/formats/shorthand.h"
+#include "core/graph/reference/interpreter.h"
+#include "tests/support/support.h"
+
+#include <numeric>
+#include <ranges>
+
+using namespace opscope;
+using namespace opscope::test;
+using reference::Array;
+using reference::Values;
+
+namespace {
+
+Values randomInputs(const Analysis& analysis, unsigned seed)
+{
+    std::mt19937 random(seed);
+    Values inputs;
+    for (const auto& [id, facts] : analysis.tensors) {
+        if (facts.isInput) {
+            inputs[id] = reference::generate(
+                facts.dims, [&](const Shape&) { return static_cast<double>(random() % 2001) / 1000 - 1; });
+        }
+    }
+    return inputs;
+}
+
+Values run(const Graph& graph, Values inputs)
+{
+    return orThrow(reference::interpret(graph, analyse(graph), std::move(inputs)));
+}
+
+/// The first result of a one-node graph, given the values of its inputs in the order of their ports.
+QList<double> compute(const char* shorthand, const std::vector<std::vector<double>>& operands)
+{
+    Graph graph = readShorthand(shorthand);
+    const Node& node = onlyNode(graph);
+    Values inputs = randomInputs(analyse(graph), 0);
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+        inputs.at(node.inputs.at(operationOf(node).inputs[i].name)).values = operands[i];
+    }
+    const auto values = run(graph, inputs).at(node.outputs.at(operationOf(node).outputs[0].name)).values;
+    return {values.begin(), values.end()};
+}
+
+double dot(const Array& a, const Array& b)
+{
+    return std::inner_product(a.values.begin(), a.values.end(), b.values.begin(), 0.0);
+}
+
+/// With zeros where the dims have grown.
+Array resized(const Array& array, const Shape& dims)
+{
+    return reference::generate(dims, [&](const Shape& index) {
+        return std::ranges::equal(index, array.dims, std::less()) ? array[index] : 0;
+    });
+}
+
+/// What the user would have in a tensor of `after`, having done as the change says with the values of `before`.
+Array carried(Id id, const Draft& before, const Draft& after, const Values& values, const std::vector<Alias>& aliases)
+{
+    const TensorFacts& facts = after.facts.at(id);
+    Id source = id;
+    std::int64_t offset = 0;
+    bool aliased = false;
+    for (const auto& alias : aliases | std::views::reverse) {
+        if (alias.to == source) {
+            source = alias.from;
+            offset += alias.offset;
+            aliased = true;
+        }
+    }
+    return aliased ? reference::viewed(values.at(source), before.facts.at(source).strides, facts.dims, facts.strides,
+                                       offset)
+                   : resized(values.at(source), facts.dims);
+}
+
+/// Empty if the rewritten graph computes what the original did.
+QString differences(const Draft& before, const Draft& after, const Change& change, unsigned seed)
+{
+    const Values old = run(before.baked(), randomInputs(analyse(before.baked()), seed));
+    Values inputs;
+    for (const auto& [id, facts] : after.facts) {
+        if (facts.isInput) {
+            inputs[id] = carried(id, before, after, old, change.aliases);
+        }
+    }
+    const Values now = run(after.baked(), inputs);
+    for (const auto& [id, facts] : after.facts) {
+        if (facts.isInput || !after.isStored(id)) {
+            continue;
+        }
+        const bool aliased = std::ranges::count(change.aliases, id, &Alias::to) > 0;
+        const Array wanted = aliased ? carried(id, before, after, old, change.aliases) : old.at(id);
+        const Array got = resized(now.at(id), wanted.dims);
+        if (!std::ranges::equal(got.values, wanted.values,
+                                [](double a, double b) { return std::fabs(a - b) <= 1e-9 * (1 + std::fabs(b)); })) {
+            return str(change.title + " changes " + after.graph.label(id));
+        }
+    }
+    return {};
+}
+
+} // namespace
+
+class ReferenceTest : public QObject {
+    Q_OBJECT
+private slots:
+    void givesValuesWorkedOutByHand()
+    {
+        using List = QList<double>;
+        QCOMPARE(compute("matmul a=1x2x2 b=1x2x1", {{1, 2, 3, 4}, {5, 6}}), (List{17, 39}));
+        QCOMPARE(compute("conv x=1x1x4 w=1x1x2 pad=1 stride=2", {{1, 2, 3, 4}, {10, 1}}), (List{1, 23, 40}));
+        QCOMPARE(compute("conv x=1x1x3 w=1x1x2 math_mode=convolution", {{1, 2, 3}, {10, 1}}), (List{21, 32}));
+        QCOMPARE(compute("conv x=1x2x1 w=2x1x1", {{2, 3}, {5, 7}}), (List{10, 21}));
+        QCOMPARE(compute("sub x=2x2 y=1x2", {{1, 2, 3, 4}, {1, 1}}), (List{0, 1, 2, 3}));
+        QCOMPARE(compute("reduce x=2x2 out=2x1 mode=amax", {{1, -2, 3, -1}}), (List{2, 3}));
+        QCOMPARE(compute("transpose x=2x3", {{1, 2, 3, 4, 5, 6}}), (List{1, 4, 2, 5, 3, 6}));
+        QCOMPARE(compute("slice x=2x3 start=1,0 step=1,2", {{1, 2, 3, 4, 5, 6}}), (List{4, 6}));
+        QCOMPARE(compute("layernorm x=1x2 eps=0", {{1, 3}, {2, 2}, {1, 1}}), (List{-1, 3}));
+        QCOMPARE(compute("sdpa q=1x1x2x1 causal", {{0, 0}, {1, 2}, {4, 8}}), (List{4, 6}));
+    }
+
+    void gradientsMatchFiniteDifferences_data()
+    {
+        QTest::addColumn<QString>("forward");
+        QTest::addColumn<QString>("backward");
+        for (const auto& operation : catalogue()) {
+            if (operation.id.ends_with("_bwd")) {
+                QTest::newRow(operation.id.c_str())
+                    << str(operation.id).chopped(4) + " x=3x5" << str(operation.id) + " x=3x5";
+            }
+        }
+        const QString window = " pad=1,0 stride=2,1 dilation=1,2";
+        QTest::newRow("dgrad") << "conv x=2x4x5x6 w=6x2x3x2" + window
+                               << "dgrad dy=2x6x3x4 w=6x2x3x2 dx=2x4x5x6" + window;
+        QTest::newRow("wgrad") << "conv x=2x4x5x6 w=6x2x3x2" + window
+                               << "wgrad dy=2x6x3x4 x=2x4x5x6 dw=6x2x3x2" + window;
+        const QString heads = " q=1x6x4x3 k=1x2x4x3 v=1x2x4x2 causal alibi scale=0.7";
+        QTest::newRow("attention") << "sdpa stats" + heads << "sdpa_backward" + heads;
+    }
+
+    void gradientsMatchFiniteDifferences()
+    {
+        QFETCH(QString, forward);
+        QFETCH(QString, backward);
+        Graph ahead = readShorthand(forward.toStdString());
+        Graph back = readShorthand(backward.toStdString());
+        Ports shared = onlyNode(ahead).inputs;
+        shared.merge(Ports(onlyNode(ahead).outputs));
+        const Values point = run(ahead, randomInputs(analyse(ahead), 1));
+        const bool pointwise = isPointwise(onlyNode(ahead));
+        const Id result = shared.at(operationOf(onlyNode(ahead)).outputs[0].name);
+
+        Values given = randomInputs(analyse(back), 2);
+        const Array weights = given.at(onlyNode(back).inputs.at(pointwise              ? "IN_0"
+                                                                : shared.contains("O") ? "dO"
+                                                                                       : "DY"));
+        for (const auto& [port, id] : onlyNode(back).inputs) {
+            if (pointwise ? port == "IN_1" : shared.contains(port)) {
+                given[id] = point.at(shared.at(pointwise ? "IN_0" : port));
+            }
+        }
+        const Values gradients = run(back, given);
+        const Values directions = randomInputs(analyse(ahead), 3);
+        for (const auto& [port, gradient] : onlyNode(back).outputs) {
+            const Id varied = shared.at(pointwise ? "IN_0" : port.substr(1));
+            const auto lossAt = [&](double step) {
+                Values moved = point;
+                moved[varied] = reference::generate(point.at(varied).dims, [&](const Shape& i) {
+                    return point.at(varied)[i] + step * directions.at(varied)[i];
+                });
+                return dot(run(ahead, moved).at(result), weights);
+            };
+            QVERIFY2(std::fabs((lossAt(1e-6) - lossAt(-1e-6)) / 2e-6 -
+                               dot(gradients.at(gradient), directions.at(varied))) < 1e-6,
+                     port.c_str());
+        }
+    }
+
+    void everyRewriteKeepsTheMathematics()
+    {
+        std::vector<Graph> graphs;
+        graphs.reserve(140);
+        for (unsigned seed = 0; seed < 120; ++seed) {
+            graphs.push_back(benchmark::breakAGraph(seed, true).broken);
+        }
+        for (const char* text :
+             {"matmul a=2x3x4x5 b=2x3x5x3 | exp", "exp x=1x3x5 | matmul b=1x5x3 | reduce out=1x3x1 mode=max",
+              "conv x=2x3x7 w=5x3x3 stride=2 pad=1 | bias", "conv x=1x5x4x4 w=5x1x3x3", "conv x=1x6x4x4 w=4x3x1x1",
+              "conv x=1x3x4x4 w=5x3x1x1 | exp | conv w=3x5x1x1", "add_square x=3x5 y=1x5", "gen_index x=2x3x5 axis=1",
+              "exp x=2x3x4x5 nchw | reduce out=2x1x4x5", "batchnorm x=4x3", "rmsnorm x=3x5",
+              "relu x=2x3x4 | transpose perm=2,0,1 out=4x2x3:row",
+              "reshape x=4x6 out=2x3x4 reshape_mode=logical | relu",
+              "relu x=2x3x4:col | reshape out=24 reshape_mode=logical"}) {
+            graphs.push_back(readShorthand(text));
+        }
+        Graph unstored = readShorthand("relu x=2x3");
+        tensorOn(unstored, "OUT_0").storage = Storage::Virtual;
+        graphs.push_back(unstored);
+        graphs.push_back(readShorthand("matmul a=1x2x2 b=1x2x2 f64"));
+
+        std::set<Rewrite> tested;
+        for (unsigned seed = 0; const Graph& graph : graphs) {
+            // Each rewrite is also tried on what those before it have left, as it is in a repair.
+            Candidate current{Draft({graph})};
+            for (const auto& family : rewriteFamilies()) {
+                std::optional<Candidate> next;
+                for (const Rewrite rewrite : family) {
+                    if (auto made = current.then({rewrite})) {
+                        QCOMPARE(differences(current.draft, made->draft, made->changes.back(), ++seed), QString());
+                        tested.insert(rewrite);
+                        next = std::move(made);
+                    }
+                }
+                current = next && seed % 2 == 0 ? *next : current;
+            }
+        }
+        std::size_t all = 0;
+        for (const auto& family : rewriteFamilies()) {
+            all += family.size();
+        }
+        QCOMPARE(tested.size(), all);
+    }
+
+    void paddingLeavesASumAloneWhereZerosWouldNotStayZero()
+    {
+        Draft draft({readShorthand("log x=1x8x5 | matmul b=1x5x8")});
+        QVERIFY(!rewrites::pad(draft, {}));
+    }
+
+    void piecesComputeWhatTheWholeDid()
+    {
+        const Draft whole(
+            {readShorthand("conv x=1x8x5x5 w=8x8x3x3 nhwc | relu | conv w=8x8x1x1 | bias | conv w=8x8x1x1")});
+        const auto oneConvolution = [](const Graph& piece) {
+            return std::ranges::count_if(piece.nodes, [](const auto& entry) { return isConvolution(entry.second); }) <=
+                   1;
+        };
+        const Split made = split(whole, false, oneConvolution).value();
+        QCOMPARE(made.pieces.size(), 3U);
+        Values values = randomInputs(analyse(whole.baked()), 4);
+        const Values expected = run(whole.baked(), values);
+        for (const Draft& piece : made.pieces) {
+            values = run(piece.baked(), values);
+        }
+        QVERIFY(values.at(whole.tensors().back()).values == expected.at(whole.tensors().back()).values);
+    }
+};
+
+QTEST_GUILESS_MAIN(ReferenceTest)
+#include "tst_reference.moc"

@@ -1,0 +1,141 @@
+#include "core/base/files.h"
+#include "tests/support/window.h"
+#include "ui/theme.h"
+
+#include <QApplication>
+#include <QClipboard>
+#include <QComboBox>
+#include <QDialog>
+#include <QLabel>
+#include <QLineEdit>
+#include <QPlainTextEdit>
+#include <QPushButton>
+#include <QTabBar>
+#include <QTabWidget>
+#include <QTreeWidget>
+
+using namespace opscope;
+using namespace opscope::test;
+
+namespace {
+
+void pasteFile(Window& window, const std::string& path)
+{
+    QApplication::clipboard()->setText(str(orThrow(readFile(path))));
+    QTest::keySequence(&window.canvas(), QKeySequence::Paste);
+    QCoreApplication::processEvents();
+}
+
+QString whyText(const Window& window)
+{
+    QStringList lines;
+    for (const auto* label : window.find<QWidget>("why").findChildren<QLabel*>()) {
+        lines << label->text();
+    }
+    return lines.join('\n');
+}
+
+} // namespace
+
+class WhyTest : public QObject {
+    Q_OBJECT
+private slots:
+    void goesFromABareErrorToARepair()
+    {
+        Window window;
+        pasteFile(window, "tests/data/pastes/no_valid_engine_configs_bare.txt");
+        QCOMPARE(window.graph().nodes.size(), 2U);
+        VERIFY_CONTAINS(window.find<QComboBox>("target").currentText(), "sm89");
+        VERIFY_CONTAINS(whyText(window), "Likely cause: the reshape");
+        window.photograph("skeleton");
+
+        const Id reshape = window.nodeNamed("reshape");
+        for (const auto& [box, dims] :
+             {std::pair{window.graph().nodes.at(reshape).inputs.at("X"), "16x32768"},
+              {reshape, "16x128x256"},
+              {window.graph().nodes.at(window.nodeNamed("matmul")).inputs.at("B"), "16x256x2048"}}) {
+            window.clickCanvas(window.boxPoint(box));
+            window.type("dims", dims);
+        }
+        bool findingCameFirst = false;
+        connect(&window.inquiry(), &ui::Inquiry::updated, this, [&] {
+            const auto& explanation = window.inquiry().explanation();
+            findingCameFirst |= explanation && explanation->fixes.empty() &&
+                                window.find<ui::Banner>("verdict").text().contains("No engine fuses a reshape");
+        });
+        QVERIFY(window.waitForAnswer());
+        QVERIFY(findingCameFirst);
+        VERIFY_CONTAINS(window.canvas().graphScene().box(reshape)->blame(), "No engine fuses");
+        VERIFY_CONTAINS(whyText(window), "Drop the reshape and give X the dims [16, 128, 256]");
+        window.photograph("repair");
+
+        const Graph before = window.graph();
+        QTest::mouseClick(&window.find<QPushButton>("preview1"), Qt::LeftButton);
+        QVERIFY(window.graph() == before);
+        QTest::mouseClick(&window.find<QPushButton>("applyPreview"), Qt::LeftButton);
+        QCOMPARE(window.graph().nodes.size(), 1U);
+        QVERIFY(window.waitForAnswer());
+        VERIFY_CONTAINS(window.verdict(), "Supported on RTX 4090");
+        window.clickButton("undo");
+        QVERIFY(window.graph() == before);
+    }
+
+    void appliesASplitAsOneStep()
+    {
+        Window window;
+        ui::Theme::apply(true);
+        pasteFile(window, graphPath("two_convs"));
+        QVERIFY(window.waitForAnswer());
+        window.photograph("split-dark");
+        const Document before = window.document().document();
+        QTest::mouseClick(&window.find<QPushButton>("apply1"), Qt::LeftButton);
+        QCOMPARE(window.find<QComboBox>("graphChooser").count(), 2);
+        window.clickButton("undo");
+        QVERIFY(window.document().document() == before);
+    }
+
+    void anErrorWithNoGraphLeavesTheCanvasAlone()
+    {
+        Window window({.command = {.arguments = {"/no/worker"}}});
+        const Id node = window.addFromPalette("Matmul");
+        window.canvas().setFocus();
+        pasteFile(window, "tests/data/pastes/missing_nvrtc.txt");
+        QVERIFY(window.graph().nodes.contains(node) && window.find<QWidget>("why").isVisible());
+        VERIFY_CONTAINS(whyText(window), "could not load NVRTC");
+    }
+
+    void listsALogsGraphsAndTheNextSuspects()
+    {
+        Window window;
+        pasteFile(window, "tests/data/pastes/real_frontend_log_convolutions.txt");
+        QCOMPARE(window.find<QComboBox>("graphChooser").count(), 8);
+        pasteFile(window, "tests/data/pastes/onnxruntime_error.txt");
+        QVERIFY(window.waitForAnswer());
+        VERIFY_CONTAINS(window.find<ui::Banner>("verdict").text(), "came from cuDNN 9.7.0");
+        VERIFY_CONTAINS(whyText(window), "The installation");
+        window.photograph("suspects");
+    }
+
+    void showsWhereItRunsAndChecksTheInstallation()
+    {
+        Window window;
+        pasteFile(window, graphPath("matmul_gelu_bf16"));
+        QTabBar* tabs = window.find<QTabWidget>("tables").tabBar();
+        QTest::mouseClick(tabs, Qt::LeftButton, {}, tabs->tabRect(3).center());
+        auto& matrix = window.find<QTreeWidget>("matrix");
+        QTRY_VERIFY_WITH_TIMEOUT(matrix.findItems("…", Qt::MatchExactly, 1).isEmpty(), 200'000);
+        VERIFY_CONTAINS(matrix.topLevelItem(0)->text(1), "bf16 needs sm80");
+        QVERIFY(matrix.topLevelItem(1)->text(1).startsWith("supported"));
+        window.photograph("matrix");
+
+        window.type("otherCudnn", "nowhere");
+        QTRY_VERIFY_WITH_TIMEOUT(window.find<QLabel>("matrixStatus").text().contains("neither a path"), 200'000);
+        QCOMPARE(matrix.columnCount(), 2);
+
+        window.choose("doctor");
+        QTRY_VERIFY_WITH_TIMEOUT(window.find<QPlainTextEdit>("checkup").toPlainText().contains("No fault"), 200'000);
+    }
+};
+
+QTEST_MAIN(WhyTest)
+#include "tst_why.moc"

@@ -1,0 +1,171 @@
+#include "ui/panels/why_panel.h"
+
+#include "core/base/text.h"
+#include "ui/panels/preview_dialog.h"
+#include "ui/strings.h"
+
+#include <QFontDatabase>
+#include <QPushButton>
+#include <QVBoxLayout>
+
+namespace opscope::ui {
+namespace {
+
+enum class Style { Plain, Heading, Dim, Code };
+
+QLabel* label(const QString& text, Style style = Style::Plain)
+{
+    QLabel* made = plainLabel(text);
+    made->setTextInteractionFlags(Qt::TextSelectableByMouse);
+    QFont font = made->font();
+    font.setBold(style == Style::Heading);
+    if (style == Style::Code) {
+        font.setFamilies(
+            {QFontDatabase::systemFont(QFontDatabase::FixedFont).family(), "DejaVu Sans Mono", "monospace"});
+        made->setIndent(12);
+    }
+    made->setFont(font);
+    made->setForegroundRole(style == Style::Dim ? QPalette::PlaceholderText : QPalette::Text);
+    return made;
+}
+
+void addFindings(QVBoxLayout& page, const QString& heading, const std::vector<Finding>& findings)
+{
+    if (!findings.empty() && !heading.isEmpty()) {
+        page.addWidget(label(heading, Style::Heading));
+    }
+    for (const auto& finding : findings) {
+        page.addWidget(label(qs(finding.message + " " + finding.remedy)));
+    }
+}
+
+} // namespace
+
+WhyPanel::WhyPanel(EditorDocument& document, const Inquiry& inquiry) : m_document(document), m_inquiry(inquiry)
+{
+    setObjectName("why");
+    setWidgetResizable(true);
+    setFrameShape(NoFrame);
+    setBackgroundRole(QPalette::Base);
+    connect(&inquiry, &Inquiry::updated, this, &WhyPanel::refresh);
+    refresh();
+}
+
+void WhyPanel::setDecoding(Decoding decoding)
+{
+    m_decoding = std::move(decoding);
+    m_shown.reset();
+    refresh();
+}
+
+void WhyPanel::refresh()
+{
+    const auto& run = m_inquiry.run();
+    const auto& explanation = m_inquiry.explanation();
+    const bool searching = m_inquiry.activity() == Inquiry::Activity::Explaining;
+    const auto suspects = run ? nextSuspects(*run) : std::vector<Finding>();
+    const bool supported = run && run->verdict == Verdict::Supported;
+    const std::string content =
+        std::to_string(suspects.size()) + (supported ? "s" : "") + (searching ? "…" : "") +
+        (explanation ? std::to_string(explanation->fixes.size()) + explanation->findings.front().message : "");
+    if (std::exchange(m_shown, content) == content) {
+        return;
+    }
+    auto* page = new QWidget;
+    auto* layout = new QVBoxLayout(page);
+    layout->setContentsMargins(12, 10, 12, 10);
+    if (explanation) {
+        addExplanation(*layout, *explanation);
+    }
+    if (searching) {
+        layout->addWidget(label(
+            explanation ? tr("Building plans to verify the repairs…") : tr("Looking for the cause…"), Style::Dim));
+    }
+    addFindings(*layout, tr("It failed where it came from, and is supported here. Look at these next"), suspects);
+    addDecoding(*layout);
+    if (layout->isEmpty()) {
+        layout->addWidget(label(supported ? tr("cuDNN takes this graph, so there is nothing to explain.")
+                                          : tr("When cuDNN refuses the graph, the cause and the repairs appear here."),
+                                Style::Dim));
+    }
+    layout->addStretch();
+    if (QWidget* old = takeWidget()) {
+        old->deleteLater(); // Its Apply button may be what led here.
+    }
+    setWidget(page);
+    page->setBackgroundRole(QPalette::Base);
+}
+
+void WhyPanel::addExplanation(QVBoxLayout& page, const Explanation& explanation)
+{
+    // The first cause is on the banner above.
+    const auto causes = explanation.causes();
+    addFindings(page, {}, {causes.begin() + 1, causes.end()});
+    for (std::size_t index = 0; index < explanation.fixes.size(); ++index) {
+        page.addWidget(makeCard(explanation.fixes[index], index));
+    }
+    if (m_inquiry.activity() != Inquiry::Activity::Explaining && explanation.fixes.empty()) {
+        page.addWidget(label(tr("No repair was found. These did not help"), Style::Heading));
+        page.addWidget(label(qs(join(explanation.ruledOut, "\n"))));
+    }
+    if (!explanation.run.configs.empty()) {
+        auto* reasons = new QPushButton(tr("Show cuDNN's own reasons"));
+        reasons->setObjectName("reasons");
+        connect(reasons, &QPushButton::clicked, this, &WhyPanel::reasonsWanted);
+        page.addWidget(reasons, 0, Qt::AlignLeft);
+    }
+}
+
+QWidget* WhyPanel::makeCard(const Fix& fix, std::size_t index)
+{
+    auto* card = new QFrame;
+    card->setFrameShape(QFrame::StyledPanel);
+    card->setBackgroundRole(QPalette::AlternateBase);
+    card->setAutoFillBackground(true);
+    auto* layout = new QVBoxLayout(card);
+    auto* top = new QHBoxLayout;
+    layout->addLayout(top);
+    top->addWidget(label(qs(fix.title()), Style::Heading), 1);
+
+    const auto apply = [this, fix] { m_document.replaceGraph(qs(fix.title()), fix.graphs); };
+    const auto addButton = [&](const QString& name, const QString& text, const std::function<void()>& run) {
+        auto* button = new QPushButton(text);
+        button->setObjectName(name + QString::number(index + 1));
+        connect(button, &QPushButton::clicked, this, run);
+        top->addWidget(button);
+    };
+    addButton("preview", tr("Preview"), [this, fix, apply] {
+        auto* dialog = new PreviewDialog(fix, m_document.document().dimensions, this);
+        connect(dialog, &QDialog::accepted, this, apply);
+        dialog->open();
+    });
+    addButton("apply", tr("Apply"), apply);
+
+    for (const auto& change : fix.changes) {
+        layout->addWidget(label(qs(change.instruction)));
+        if (!change.code.empty()) {
+            layout->addWidget(label(qs(join(change.code, "\n")), Style::Code));
+        }
+    }
+    layout->addWidget(label(qs(fix.describeNumbers() + " " + fix.describeProof()), Style::Dim));
+    return card;
+}
+
+void WhyPanel::addDecoding(QVBoxLayout& page) const
+{
+    if (m_decoding.findings.empty()) {
+        return;
+    }
+    page.addSpacing(page.isEmpty() ? 0 : 8);
+    addFindings(page, tr("From the pasted text"), m_decoding.findings);
+    if (!m_decoding.facts.empty()) {
+        page.addWidget(label(qs(join(m_decoding.facts, "\n")), Style::Code));
+    }
+    if (!m_decoding.logging.empty()) {
+        page.addWidget(
+            label(tr("For a log with the whole graph, run your program with these set, and open either file:")));
+        page.addWidget(label(qs(join(m_decoding.logging, " ")), Style::Code));
+    }
+}
+
+} // namespace opscope::ui

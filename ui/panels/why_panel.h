@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/explain/decode.h"
+#include "ui/inquiry.h"
+
+#include <QScrollArea>
+
+class QVBoxLayout;
+
+namespace opscope::ui {
+
+/// The cause of a refusal, its repairs, and what a pasted error means.
+class WhyPanel : public QScrollArea {
+    Q_OBJECT
+public:
+    WhyPanel(EditorDocument& document, const Inquiry& inquiry);
+
+    void setDecoding(Decoding decoding);
+
+signals:
+    void reasonsWanted();
+
+private:
+    void refresh();
+    void addExplanation(QVBoxLayout& page, const Explanation& explanation);
+    void addDecoding(QVBoxLayout& page) const;
+    QWidget* makeCard(const Fix& fix, std::size_t index);
+
+    EditorDocument& m_document;
+    const Inquiry& m_inquiry;
+    Decoding m_decoding;
+    std::optional<std::string> m_shown; ///< Stands for the content, so that the page is rebuilt only when that changes.
+};
+
+} // namespace opscope::ui
