@@ -6,6 +6,7 @@
 #include "core/formats/document.h"
 #include "core/formats/frontend_json.h"
 #include "core/formats/paste/scanner.h"
+#include "core/formats/paste/snippets.h"
 #include "core/formats/paste/tags.h"
 #include "core/formats/results.h"
 #include "core/formats/shorthand.h"
@@ -99,9 +100,11 @@ void readText(const std::string& text, Input& input)
     if (trimmed(text).empty()) {
         throw Failure(Fault::Input, "it is empty");
     }
-    if (looksLikeShorthand(text)) {
+    std::string plain = text;
+    paste::clean(plain);
+    if (looksLikeShorthand(plain)) {
         input.format = Format::Imported;
-        input.document.graphs.push_back(readShorthand(text));
+        input.document.graphs.push_back(readShorthand(plain));
         return;
     }
     const auto whole = attempt([&] { return JsonView::parse(text); });

@@ -226,7 +226,7 @@ private slots:
         QCOMPARE(summaries("conv x=8x32x16x16 w=[64, 32, 3, 3] pad = 1 bf16 nchw | bias | relu f32").at(0),
                  "conv, W=64x32x3x3 bf16 row-major, X=8x32x16x16 bf16 row-major, add, IN_1=1x64x1x1 bf16 row-major, "
                  "relu, OUT_0=8x64x16x16 f32 row-major");
-        VERIFY_CONTAINS(summaries("matmul a=2x4x8 b=2x8x16:f32:col | bias").at(0),
+        VERIFY_CONTAINS(summaries("\x1B[1mmatmul\u00A0a=2x4x8 b=2x8x16:f32:col | bias").at(0),
                         "B=2x8x16 f32 column-major, add, IN_1=1x1x16");
         for (const char* bad : {"conv x=8x32x16x16", "relu x=big", "relu x=4 f17", "relu x=4 | | relu",
                                 "conv x=1x1x4 w=1x1x1 pad=one", "relu x=4 | relu x=4", "relu x="}) {

@@ -29,24 +29,6 @@ std::size_t nextObject(std::string_view text)
     return at;
 }
 
-void clean(std::string& line)
-{
-    if (contains(line, "\x1B")) {
-        removeColours(line);
-    }
-    line.erase(line.find_last_not_of('\r') + 1);
-    // Web pages and chat programs turn indentation into no-break spaces.
-    if (contains(line, "\xC2\xA0")) {
-        std::string plain;
-        for (std::size_t i = 0; i < line.size(); ++i) {
-            const bool noBreak = line.compare(i, 2, "\xC2\xA0") == 0;
-            plain += noBreak ? ' ' : line[i];
-            i += noBreak ? 1 : 0;
-        }
-        line = std::move(plain);
-    }
-}
-
 } // namespace
 
 void Scanner::feed(std::string_view piece)

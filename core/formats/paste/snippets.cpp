@@ -47,6 +47,16 @@ std::size_t prefixLength(std::string_view line)
                                                                                                        : 0;
 }
 
+void removeColours(std::string& line)
+{
+    bool inCode = false;
+    std::erase_if(line, [&](char c) {
+        const bool drop = inCode || c == '\x1B';
+        inCode = drop && std::isalpha(static_cast<unsigned char>(c)) == 0;
+        return drop;
+    });
+}
+
 } // namespace
 
 std::optional<std::string_view> after(std::string_view text, std::string_view marker)
@@ -107,14 +117,22 @@ std::string_view withoutPrefix(std::string_view line)
     return line;
 }
 
-void removeColours(std::string& line)
+void clean(std::string& line)
 {
-    bool inCode = false;
-    std::erase_if(line, [&](char c) {
-        const bool drop = inCode || c == '\x1B';
-        inCode = drop && std::isalpha(static_cast<unsigned char>(c)) == 0;
-        return drop;
-    });
+    if (contains(line, "\x1B")) {
+        removeColours(line);
+    }
+    line.erase(line.find_last_not_of('\r') + 1);
+    // Web pages and chat programs turn indentation into no-break spaces.
+    if (contains(line, "\xC2\xA0")) {
+        std::string plain;
+        for (std::size_t i = 0; i < line.size(); ++i) {
+            const bool noBreak = line.compare(i, 2, "\xC2\xA0") == 0;
+            plain += noBreak ? ' ' : line[i];
+            i += noBreak ? 1 : 0;
+        }
+        line = std::move(plain);
+    }
 }
 
 Id addConvolution(Graph& graph, const std::string& operation, Id x, Id w, Id y)

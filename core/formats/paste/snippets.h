@@ -18,7 +18,8 @@ DataType typeNamed(std::string_view word);
 
 /// The line without what CI systems, launchers, pytest and Markdown put before it.
 std::string_view withoutPrefix(std::string_view line);
-void removeColours(std::string& line);
+/// Takes out colour codes and a final carriage return, and makes no-break spaces plain.
+void clean(std::string& line);
 
 /// Adds a convolution whose image, filter and result are these tensors, whichever of them it computes.
 Id addConvolution(Graph& graph, const std::string& operation, Id x, Id w, Id y);
