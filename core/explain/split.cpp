@@ -135,8 +135,9 @@ private:
         if (view != m_order.end() && std::abs(view - m_order.begin() - static_cast<std::ptrdiff_t>(cut)) <= 1) {
             const std::string& kind = m_whole.graph.nodes.at(*view).operation;
             return {.code = "view-not-fused",
-                    .message = fmt::format("{} is a {} between two operations, and no engine fuses across one.",
-                                           m_whole.graph.label(*view), kind),
+                    .message =
+                        fmt::format("No engine fuses across a {}, so the node {} cannot stand between two operations.",
+                                    kind, m_whole.graph.label(*view)),
                     .nodes = m_whole.subjects({*view})};
         }
         auto start = cut - 1;
