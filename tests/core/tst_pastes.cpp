@@ -143,6 +143,11 @@ private slots:
         QVERIFY(!saved.contains("box") && !saved.contains("/src"));
     }
 
+    void jsonWithNoTagDoesNotHideTheNextGraph()
+    {
+        QCOMPARE(summaries(sample("onnxruntime_error") + sample("real_frontend_log_convolutions")).size(), 9);
+    }
+
     void namesAGraphThatItCannotTake()
     {
         const Input input =

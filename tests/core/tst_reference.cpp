@@ -226,6 +226,34 @@ private slots:
         QCOMPARE(tested.size(), all);
     }
 
+    void rewritesTakeAnyValidGraph()
+    {
+        std::mt19937 random(6);
+        int valid = 0;
+        for (int trial = 0; trial < 3000; ++trial) {
+            const Operation& operation = catalogue()[trial % 2 == 0 ? random() % 14 : random() % catalogue().size()];
+            Shape dims(1 + random() % 5);
+            std::ranges::generate(dims, [&] { return 1 + random() % 3; });
+            std::map<std::string, Shape> inputs;
+            for (const auto& port : operation.inputs) {
+                if (!port.optional && !port.present) {
+                    inputs[port.name] = port.scalar         ? Shape()
+                                        : random() % 4 == 0 ? Shape(1 + random() % dims.size(), 1)
+                                                            : dims;
+                }
+            }
+            Graph graph = single(operation.id, inputs);
+            graph.tensors.rbegin()->second.type = dataTypes()[random() % dataTypes().size()].type;
+            if (analyse(graph).valid()) {
+                ++valid;
+                for (const Candidate& candidate : candidatesFor(Draft({graph}))) {
+                    QVERIFY2(analyse(respelt(candidate.draft, {graph})).valid(), operation.id.c_str());
+                }
+            }
+        }
+        QVERIFY(valid > 1000);
+    }
+
     void paddingLeavesASumAloneWhereZerosWouldNotStayZero()
     {
         Draft draft({readShorthand("log x=1x8x5 | matmul b=1x5x8")});

@@ -125,7 +125,11 @@ void FrontendLog::feed(std::string_view line)
         m_settings = line.substr(0, longestTensor);
     } else if (trimmed(line).starts_with("Tag: ")) {
         const std::string tag = wordAfter(line, "Tag:");
-        if (!std::exchange(m_skip, false) && !m_tensors.empty() && !operationsIn(tag).empty()) {
+        // A graph that fails validation has JSON and no tag. PyTorch's convolutions, with x for a uid, never have JSON.
+        const bool wasJson =
+            std::exchange(m_skip, false) &&
+            std::ranges::none_of(m_tensors, [](const std::string& text) { return numberAfter(text, "Id:") == 'x'; });
+        if (!wasJson && !m_tensors.empty() && !operationsIn(tag).empty()) {
             m_harvest.add(join(m_tensors, "") + m_settings + tag,
                           [&] { return std::vector{assemble(tag, m_tensors, m_settings)}; });
         }
