@@ -109,9 +109,7 @@ private:
     void stateCauses(const std::vector<Change>& changes)
     {
         std::vector<Finding> causes;
-        for (const auto& change : changes) {
-            causes.push_back(change.cause);
-        }
+        std::ranges::transform(changes, std::back_inserter(causes), &Change::cause);
         state(std::move(causes));
         // That an engine which cannot be asked turns down a type is no more than a guess.
         auto& findings = m_result.findings;
@@ -308,6 +306,7 @@ private:
 std::string Fix::title() const
 {
     std::vector<std::string> titles;
+    titles.reserve(changes.size());
     for (const auto& change : changes) {
         titles.push_back(titles.empty() ? change.title : lowered(change.title.substr(0, 1)) + change.title.substr(1));
     }
