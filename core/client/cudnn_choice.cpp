@@ -31,7 +31,7 @@ Result<fs::path> download(const std::string& release, const std::stop_token& sto
 {
     const fs::path cache = variable("XDG_CACHE_HOME").empty() ? fs::path(variable("HOME")) / ".cache"
                                                               : fs::path(variable("XDG_CACHE_HOME"));
-    const fs::path folder = cache / "opscope" / "cudnn" / release;
+    fs::path folder = cache / "opscope" / "cudnn" / release;
     std::error_code error;
     if (fs::exists(folder, error)) {
         return folder;

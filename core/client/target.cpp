@@ -111,7 +111,7 @@ Result<Target> resolveTarget(std::string_view text)
 std::optional<std::string> targetForSm(std::int64_t sm)
 {
     for (auto older = sm; older / 10 == sm / 10 && older > 0; --older) {
-        const std::string name = fmt::format("sm{}", older);
+        std::string name = fmt::format("sm{}", older);
         if (std::ranges::any_of(builtInTargets(), [&](const auto& entry) { return entry.target.name == name; })) {
             return name;
         }

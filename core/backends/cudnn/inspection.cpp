@@ -110,7 +110,7 @@ protocol::Machine inspect()
                                                                                                                 &minor);
         return fmt::format("{}.{}", major, minor);
     }));
-    if (const std::string version = all.back().version; !version.empty()) {
+    if (std::string version = all.back().version; !version.empty()) {
         all.push_back(inspectOne("libnvrtc-builtins.so." + version, [&] {
             cuda::requireLibrary("libnvrtc-builtins.so." + version);
             return version;
