@@ -1,5 +1,6 @@
 #include "core/client/cudnn_choice.h"
 
+#include "core/base/environment.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
 
@@ -12,12 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string variable(const char* name)
-{
-    const char* value = std::getenv(name);
-    return value ? value : "";
-}
-
 bool isRelease(const std::string& text)
 {
     const auto parts = split(text, '.');
@@ -29,8 +24,9 @@ bool isRelease(const std::string& text)
 Result<fs::path> download(const std::string& release, const std::stop_token& stop,
                           const std::function<void(const std::string&)>& onDownload)
 {
-    const fs::path cache = variable("XDG_CACHE_HOME").empty() ? fs::path(variable("HOME")) / ".cache"
-                                                              : fs::path(variable("XDG_CACHE_HOME"));
+    const fs::path cache = environmentVariable("XDG_CACHE_HOME").empty()
+                               ? fs::path(environmentVariable("HOME")) / ".cache"
+                               : fs::path(environmentVariable("XDG_CACHE_HOME"));
     fs::path folder = cache / "opscope" / "cudnn" / release;
     std::error_code error;
     if (fs::exists(folder, error)) {
@@ -105,7 +101,7 @@ Result<WorkerSettings> withCudnn(WorkerSettings settings, const std::string& cho
         settings.command.environment["OPSCOPE_CUDNN"] = folder.string();
         settings.command.environment["OPSCOPE_LIBRARY_PATH"] =
             join({folder.string(), (wheels / "cu13/lib").string(), (wheels / "cuda_nvrtc/lib").string(),
-                  variable("OPSCOPE_LIBRARY_PATH")},
+                  environmentVariable("OPSCOPE_LIBRARY_PATH")},
                  ":");
         return settings;
     });

@@ -1,5 +1,6 @@
 #include "core/client/worker.h"
 
+#include "core/base/environment.h"
 #include "core/base/files.h"
 
 #include <fmt/format.h>
@@ -18,8 +19,8 @@ Error cancelled()
 
 Command WorkerSettings::defaultCommand()
 {
-    const char* chosen = std::getenv("OPSCOPE_WORKER");
-    return {.arguments = {chosen && *chosen ? chosen : (executableDirectory() / "opscope-worker").string()}};
+    const std::string chosen = environmentVariable("OPSCOPE_WORKER");
+    return {.arguments = {!chosen.empty() ? chosen : (executableDirectory() / "opscope-worker").string()}};
 }
 
 Result<> Worker::start(const std::stop_token& stop)

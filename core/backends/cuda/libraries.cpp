@@ -1,5 +1,6 @@
 #include "core/backends/cuda/libraries.h"
 
+#include "core/base/environment.h"
 #include "core/base/files.h"
 #include "core/base/text.h"
 
@@ -19,8 +20,7 @@ const fs::path systemLoader;
 
 std::vector<std::string> variable(const char* name)
 {
-    const char* value = std::getenv(name);
-    auto parts = split(value ? value : "", ':');
+    auto parts = split(environmentVariable(name), ':');
     std::erase(parts, "");
     return parts;
 }

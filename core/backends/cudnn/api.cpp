@@ -1,6 +1,7 @@
 #include "core/backends/cudnn/api.h"
 
 #include "core/backends/cuda/runtime.h"
+#include "core/base/environment.h"
 
 #include <algorithm>
 
@@ -19,8 +20,7 @@ std::vector<cudnnBackendDescriptor_t> rawOf(const std::vector<Descriptor>& descr
 void* openCudnn()
 {
     cuda::loadDriver();
-    const char* chosen = std::getenv("OPSCOPE_CUDNN");
-    return cuda::requireLibrary("libcudnn.so.9", chosen ? chosen : "");
+    return cuda::requireLibrary("libcudnn.so.9", environmentVariable("OPSCOPE_CUDNN"));
 }
 
 std::string nvrtcFor(void* library)

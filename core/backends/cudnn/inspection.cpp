@@ -2,6 +2,7 @@
 
 #include "core/backends/cuda/runtime.h"
 #include "core/backends/cudnn/api.h"
+#include "core/base/environment.h"
 #include "core/base/text.h"
 #include "core/formats/plan.h"
 
@@ -47,8 +48,7 @@ Library inspectOne(const std::string& name, const Load& load)
 Library inspectPart(const std::string& stem, const fs::path& folder, const std::string& version)
 {
     return inspectOne(stem + ".so.9", [&] {
-        std::vector<std::string> places =
-            split(std::getenv("LD_LIBRARY_PATH") ? std::getenv("LD_LIBRARY_PATH") : "", ':');
+        std::vector<std::string> places = split(environmentVariable("LD_LIBRARY_PATH"), ':');
         std::erase(places, "");
         places.insert(places.end(), {folder.string(), ""});
         std::string problem = "it is not beside libcudnn.so.9";
