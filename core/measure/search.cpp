@@ -219,7 +219,7 @@ std::vector<std::size_t> finalists(const Run& run, const std::vector<ConfigKey>&
         const bool wasAsked =
             std::ranges::count(asked, config.key.withoutUnsetKnobs(), &ConfigKey::withoutUnsetKnobs) > 0;
         // Each library's best is compared in the final, unless that would take seconds and could change nothing.
-        constexpr double slow = 100'000;
+        constexpr double slow = 10'000;
         const bool champion =
             contenders.insert(config.key.contender()).second && time <= std::max(slow, 2 * rows.front().first);
         if (quick || quickHeuristic || champion || wasAsked || &config == run.firstWorking()) {
