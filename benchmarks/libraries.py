@@ -29,7 +29,9 @@ class Study(NamedTuple):
 STUDIES = {
     "matmul": Study(
         "matmul a=batch,m,k b=batch,k,n f32",
-        "batch=128 m=64,128,512 k=64,128,512 n=64,128,512 type=f32 A.layout=row,col B.layout=row,col",
+        "batch=128 m=64,128,512 k=64,128,512 n=64,128,512 type=f32 A.layout=row,col B.layout=row,col; "
+        # cuDNN's engines all multiply f32 in TF32, so they enter only here.
+        "batch=128 m=64,128,512 k=512 n=64,128,512 type=tf32 A.layout=row B.layout=row",
         "batch=128 m=96,256 k=96,256 n=96,256 type=f32 A.layout=row,col B.layout=row,col",
     ),
     "qr": Study(

@@ -7,6 +7,7 @@
 #include "core/explain/decode.h"
 #include "core/formats/results.h"
 #include "core/graph/analysis.h"
+#include "core/measure/pitfalls.h"
 
 #include <nlohmann/json.hpp>
 
@@ -24,6 +25,7 @@ Json answerToJson(const Run& run, const Options& options)
         json["configs"][row]["banned_by"] = bans[row].empty() ? Json() : Json(bans[row]);
     }
     json["version_note"] = versionNote(run);
+    json["pitfall"] = pitfallNote(run);
     json["suspects"] = toJson(nextSuspects(run));
     json["guesses"] = run.problem.graph.origin.guesses;
     return json;

@@ -5,6 +5,7 @@
 #include "core/base/text.h"
 #include "core/explain/decode.h"
 #include "core/explain/reasons.h"
+#include "core/measure/pitfalls.h"
 #include "core/measure/statistics.h"
 #include "core/measure/summary.h"
 
@@ -25,8 +26,10 @@ void printVerdict(const Run& run)
 {
     const std::string where = run.environment.device.empty() ? "" : " on " + run.environment.describe();
     printLine(fmt::format("{}: {}{}", run.problem.graph.name, verdicts.name(run.verdict), where));
-    if (const std::string note = versionNote(run); !note.empty()) {
-        printLine("  " + note);
+    for (const std::string& note : {versionNote(run), pitfallNote(run)}) {
+        if (!note.empty()) {
+            printLine("  " + note);
+        }
     }
     printFindings(run.findings);
     if (const auto suspects = nextSuspects(run); !suspects.empty()) {

@@ -15,7 +15,7 @@ using protocol::Action;
 
 double medianOf(double typical, const std::function<double()>& sample)
 {
-    std::vector<double> samples(typical > 10'000 ? 3 : typical > 1000 ? 7 : 15);
+    std::vector<double> samples(typical > 2000 ? 3 : typical > 500 ? 7 : 15);
     std::ranges::generate(samples, sample);
     return summarise(samples).median;
 }
@@ -23,6 +23,7 @@ double medianOf(double typical, const std::function<double()>& sample)
 /// A cold sample that does not depend on which contender ran before it.
 double sampleInTurn(cuda::Timer& timer, cuda::Job& job, double typical)
 {
+    const auto start = std::chrono::steady_clock::now();
     // Flushing L2 leaves the instruction caches alone, and another kernel in them costs up to 3 µs.
     if (typical < 1000) {
         job.restore();
@@ -30,7 +31,8 @@ double sampleInTurn(cuda::Timer& timer, cuda::Job& job, double typical)
     }
     const double time = timer.cold(job);
     // Large matmuls back to back run into the power cap, and the times would then depend on the length of the race.
-    std::this_thread::sleep_for(std::chrono::duration<double, std::micro>(std::min(4 * time, 4000.0)));
+    const double busy = typical < 1000 ? 2 * time : time;
+    std::this_thread::sleep_until(start + std::chrono::duration<double, std::micro>(busy + std::min(4 * time, 4000.0)));
     return time;
 }
 
@@ -192,7 +194,9 @@ void Bench::race(std::vector<Contender>& contenders, Conditions& conditions)
         config.warm = medianOf(config.median(), [&] { return m_timer.warm(contenders[i].job); });
     }
     // The host's time ranks loops of calls, and it wanders more than the GPU's, so these samples take turns too.
-    const auto walls = opscope::race(contenders.size(), [&](std::size_t i) { return m_timer.wall(contenders[i].job); });
+    const bool hasLoops = std::ranges::any_of(contenders, [](const Contender& each) { return !each.job.canBeHeld; });
+    const auto walls =
+        opscope::race(contenders.size(), [&](std::size_t i) { return m_timer.wall(contenders[i].job); }, !hasLoops);
     for (std::size_t i = 0; i < contenders.size(); ++i) {
         contenders[i].config->wall = summarise(walls.samples[i]).median;
     }

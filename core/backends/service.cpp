@@ -22,7 +22,7 @@ using protocol::Request;
 
 class Service::State {
 public:
-    explicit State(const Target& target) : m_device(target), m_backends(gpu()) {}
+    explicit State(const Request& first) : m_device(first.target, !first.onlyCompiles), m_backends(gpu()) {}
 
     [[nodiscard]] const Target& target() const { return m_device.target(); }
 
@@ -203,7 +203,7 @@ Result<Reply> Service::answer(const Request& request)
             return Reply{.machine = cudnn::inspect()};
         }
         if (!m_state) {
-            m_state = std::make_unique<State>(request.target);
+            m_state = std::make_unique<State>(request);
         }
         // cuDNN keeps some facts from the first device that it sees: after sm75, it refuses TF32 on sm90 too.
         if (m_state->target() != request.target) {

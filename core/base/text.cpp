@@ -171,11 +171,18 @@ std::string toBase64(std::string_view bytes)
 
 std::optional<std::string> fromBase64(std::string_view text)
 {
+    static const auto digits = [] {
+        std::array<std::size_t, 256> all{};
+        for (std::size_t c = 0; c < all.size(); ++c) {
+            all[c] = base64Digits.find(static_cast<char>(c));
+        }
+        return all;
+    }();
     std::string bytes;
     std::uint32_t bits = 0;
     unsigned held = 0;
     for (const char c : text.substr(0, text.find_last_not_of('=') + 1)) {
-        const auto digit = base64Digits.find(c);
+        const auto digit = digits[static_cast<unsigned char>(c)];
         if (digit == std::string_view::npos) {
             return std::nullopt;
         }

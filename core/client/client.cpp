@@ -4,6 +4,7 @@
 #include "core/client/survey.h"
 #include "core/explain/reasons.h"
 #include "core/graph/analysis.h"
+#include "core/measure/pitfalls.h"
 
 #include <fmt/format.h>
 
@@ -191,6 +192,15 @@ Result<protocol::Machine> Client::inspect(const std::stop_token& stop)
 
 Result<protocol::Reply> Client::askAboutConfig(const protocol::Request& request, const std::stop_token& stop)
 {
+    if (request.action == Action::Execute) {
+        visit(request.target);
+        const auto machine = probe(stop);
+        if (const std::string why = machine ? pitfallOf(request.problem, request.config, machine->cudnnVersion) : "";
+            !why.empty()) {
+            return fail(Fault::Refused,
+                        fmt::format("{} was not run, since it would fault the GPU. {}", request.config.tag(), why));
+        }
+    }
     auto reply = m_workers.front().ask(request, stop);
     if (!reply) {
         return fail(reply.error().error);

@@ -4,6 +4,7 @@
 #include "core/explain/reasons.h"
 #include "core/explain/verdict.h"
 #include "core/graph/operands.h"
+#include "core/measure/pitfalls.h"
 
 #include <algorithm>
 
@@ -84,6 +85,13 @@ Config& Ledger::rowOf(const ConfigKey& key)
 bool Ledger::admits(const Config& config)
 {
     const bool passes = m_options.filter.whyNot(config, m_multipliesF32).empty();
+    if (const std::string why = pitfallOf(m_run.problem, config.key, m_run.environment.cudnnVersion); !why.empty()) {
+        Config spared = config;
+        spared.status = Status::Wrong;
+        spared.reasons = {"It was not run, since it would fault the GPU. " + why};
+        record(std::move(spared));
+        return false;
+    }
     if (config.proposer != Proposer::Search) {
         record(config);
     } else if (const auto hazard = passes ? m_cache.hazard(config.key) : std::nullopt) {

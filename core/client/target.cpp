@@ -7,6 +7,7 @@
 #include "core/graph/graph.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <map>
@@ -26,7 +27,13 @@ std::string normalised(std::string_view name)
 std::string checkedDescription(const std::string& content)
 {
     const JsonView json = JsonView::parse(TextDecoder().decode(content));
+    Json whole = Json::parse(json.dump());
     for (const auto& [key, example] : JsonView::parse(builtInTargets().front().target.description).members()) {
+        // cuDNN 9.29 insists on this one, which descriptions written by 9.26 and earlier lack.
+        if (key == "memoryBusWidth" && json.isObject() && !json.find(key)) {
+            whole[key] = example.integer();
+            continue;
+        }
         const JsonView value = json[key];
         if (example.isText()) {
             std::ignore = value.text();
@@ -34,7 +41,7 @@ std::string checkedDescription(const std::string& content)
             value.reject("expected a value such as " + example.dump());
         }
     }
-    return json.dump();
+    return compactJson(whole);
 }
 
 /// What follows "ssh://", as the host and the device. Nothing for another kind of target.

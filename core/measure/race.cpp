@@ -32,10 +32,10 @@ double driftOf(const std::vector<std::vector<double>>& samples)
 
 } // namespace
 
-RaceResult race(std::size_t contenders, const std::function<double(std::size_t)>& sample)
+RaceResult race(std::size_t contenders, const std::function<double(std::size_t)>& sample, bool rough)
 {
     constexpr std::size_t fewestRounds = 3;
-    constexpr std::size_t fewRounds = 7;
+    const std::size_t fewRounds = rough ? fewestRounds : 7;
     constexpr std::size_t usualRounds = 31;
     constexpr std::size_t mostRounds = 101;
     constexpr double mostTime = 120'000;
@@ -58,11 +58,14 @@ RaceResult race(std::size_t contenders, const std::function<double(std::size_t)>
 
 std::vector<double> screen(const std::function<double()>& sample, double cutoff)
 {
-    constexpr std::size_t wanted = 7;
+    constexpr double slow = 2000;
     constexpr double longest = 50'000; // No interruption is this long, so one such sample is enough.
     std::vector<double> samples{sample()};
-    while (samples.size() < wanted && std::ranges::min(samples) < longest &&
-           (samples.size() < 2 || std::ranges::min(samples) < cutoff)) {
+    const auto wanted = [&]() -> std::size_t {
+        const double least = std::ranges::min(samples);
+        return least >= longest ? 1 : least >= cutoff ? 2 : least >= slow ? 3 : 7;
+    };
+    while (samples.size() < wanted()) {
         samples.push_back(sample());
     }
     return samples;

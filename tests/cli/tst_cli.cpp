@@ -29,6 +29,14 @@ class CliTest : public QObject {
     QTemporaryDir m_folder;
 
 private slots:
+    void aDescriptionGetsTheKeyThatLaterReleasesNeed()
+    {
+        QString older = str(orThrow(readFile("resources/targets/sm80.json")));
+        QVERIFY(older.contains("\"memoryBusWidth\": 5120,"));
+        older.remove("\"memoryBusWidth\": 5120,");
+        VERIFY_CONTAINS(str(orThrow(describedTarget("older", older.toStdString())).description), "memoryBusWidth");
+    }
+
     void exitStatus_data()
     {
         QTest::addColumn<QStringList>("arguments");
@@ -40,6 +48,7 @@ private slots:
         row("supported", {"check", supported, "--target", "RTX 4090"}, 0, "supported on RTX 4090 (sm89");
         row("default target", {"check", supported}, 0, "so the target is sm90");
         row("description", {"check", supported, "-t", "resources/targets/sm80.json"}, 0, "A100");
+        row("pitfall", {"check", "concatenate 0=8x64x16x16 | conv w=64x128x1x1"}, 0, "would fault the GPU");
         row("unsupported", {"check", refused}, 1, "unsupported");
         row("unknown", {"check", str(graphPath("matmul_double"))}, 1, "cuBLASLt, which needs a GPU");
         row("invalid", {"check", str(graphPath("matmul_k_mismatch"))}, 1, "256 columns");

@@ -1,5 +1,7 @@
 #include "core/advise/advise.h"
 #include "core/formats/results.h"
+#include "core/formats/shorthand.h"
+#include "core/measure/pitfalls.h"
 #include "core/measure/search.h"
 #include "tests/support/support.h"
 
@@ -98,6 +100,40 @@ private slots:
             QVERIFY(row(again, tag).status == Status::Crashed);
             QCOMPARE(m_asked[Action::Screen].contains(str(tag)), runs);
         }
+    }
+
+    void whatWouldFaultTheGpuIsNeverRun_data()
+    {
+        QTest::addColumn<QString>("cause");
+        QTest::newRow("concatenate 0=8x64x16x16 | conv w=64x128x1x1") << "a virtual tensor has none";
+        QTest::newRow("grouped_matmul token=1x256x64 weight=2x64x64:col mode=gather") << "as i64";
+    }
+    void whatWouldFaultTheGpuIsNeverRun()
+    {
+        QFETCH(QString, cause);
+        const Problem problem{readShorthand(QTest::currentDataTag())};
+        Client client(workers());
+        const Run run = orThrow(client.profile(problem, gpuTarget(0), {.budget = Seconds(2), .cache = {}})).run;
+        QVERIFY(!run.hasTimings() && !run.fastest() && run.firstWorking()->status == Status::Wrong);
+        VERIFY_CONTAINS(str(run.firstWorking()->reasons.at(0)), cause);
+        VERIFY_CONTAINS(str(pitfallNote(run)), cause);
+
+        const ConfigKey key = run.firstWorking()->key;
+        VERIFY_CONTAINS(str(client.savePlan(problem, gpuTarget(0), key, true).error().message), cause);
+        std::vector<std::string> warnings;
+        const Plan plan = readPlan(orThrow(client.savePlan(problem, gpuTarget(0), key, false)).bytes, warnings);
+        VERIFY_CONTAINS(str(pitfallOf({plan.graph}, plan.config, plan.cudnnVersion)), cause);
+        QVERIFY(m_asked[Action::Screen].isEmpty() && m_asked[Action::Race].isEmpty() &&
+                m_asked[Action::Execute].isEmpty());
+    }
+
+    void theExamplesAndALaterCudnnAvoidThePitfalls()
+    {
+        QCOMPARE(pitfallOf(example("concatenate"), {.engine = 1}, "9.19.0"), "");
+        QCOMPARE(pitfallOf(example("grouped_matmul_gather"), {.engine = 7}, "9.19.0"), "");
+        const Problem narrow{readShorthand("grouped_matmul token=1x256x64 weight=2x64x64:col mode=gather")};
+        QVERIFY(!pitfallOf(narrow, {.engine = 7}, "9.20.0").empty() &&
+                pitfallOf(narrow, {.engine = 7}, "9.21.1").empty());
     }
 
     void aSpentBudgetStillGivesTheDefault()

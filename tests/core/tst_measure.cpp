@@ -77,6 +77,8 @@ private slots:
         QCOMPARE(race(2, [](std::size_t) { return 1e6; }).samples[0].size(), 3U);
         QCOMPARE(screen([] { return 10.0; }, 20).size(), 7U);
         QCOMPARE(screen([] { return 30.0; }, 20).size(), 2U);
+        QCOMPARE(screen([] { return 5e3; }, 6e3).size(), 3U);
+        QCOMPARE(race(2, [](std::size_t) { return 5e4; }, true).samples[0].size(), 3U);
     }
 
     void aTieGoesToTheSmallerWorkspaceAndAWrongConfigNeverWins()

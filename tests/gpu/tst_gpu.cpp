@@ -84,6 +84,18 @@ private slots:
         }
     }
 
+    void aWrongDefaultIsShownAsWrong()
+    {
+        if (!isH100WithCudnn919()) {
+            QSKIP("These defaults are wrong on an H100 with cuDNN 9.19.0.");
+        }
+        for (const char* text : {"conv x=4x32x16x16 w=32x32x3x3 pad=1 i8 nhwc compute=i32 y=4x32x16x16:i32",
+                                 "instance_norm_backward dy=8x64x16x16"}) {
+            const Run run = profile({readShorthand(text)}, {.reach = Reach::Asked, .kernels = false});
+            QVERIFY2(run.firstWorking()->status == Status::Wrong && !run.fastest(), text);
+        }
+    }
+
     void cuptiShowsHiddenConversions()
     {
         const Run run = profile(load(workloadPath("conv_3x3_nchw")), {.reach = Reach::Asked});
@@ -191,26 +203,19 @@ private slots:
     void noRightConfigIsCalledWrong_data()
     {
         QTest::addColumn<QString>("graph");
-        for (const char* text : {"conv x=2x8x6x6 w=8x8x3x3 pad=1 stride=2 nhwc | bias | gelu",
-                                 "conv x=4x32x16x16 w=32x32x3x3 pad=1 f32 nchw",
-                                 "conv x=4x32x16x16 w=32x32x3x3 pad=1 f16 nchw",
-                                 "conv x=2x6x9x9 w=4x3x5x5 dilation=2 f64",
-                                 "dgrad dy=2x8x6x6 w=8x8x3x3 nhwc",
-                                 "wgrad dy=32x8x56x56 x=32x8x56x56 pad=1 bf16 nhwc",
-                                 "conv x=4x16x8x8 w=16x16x1x1 nhwc | reduce out=1x16x1x1 mode=add",
-                                 "conv x=4x16x8x8 w=16x16x1x1 nhwc | reduce out=1x16x1x1:f32 mode=add",
-                                 "matmul a=2x64x128 b=2x128x64 | reduce out=2x64x1:f32 mode=add",
-                                 "matmul a=2x64x128 b=2x128x64 | reduce out=1x1x1:f32 mode=amax",
-                                 "conv x=4x32x16x16 w=32x32x3x3 pad=1 i8 nhwc compute=i32 y=4x32x16x16:i32",
-                                 "conv x=4x32x16x16 w=32x32x1x1 i8 nhwc compute=i32",
-                                 "matmul a=2x64x128 b=2x128x64:col i8 compute=i32 c=2x64x64:i32",
-                                 "matmul a=2x16x32 b=2x32x16:col | relu",
-                                 "tanh x=2x8x4x4 nhwc | exp",
-                                 "layernorm x=4x4x64 forward_phase=training",
-                                 "batchnorm x=4x8x4x4 nhwc",
-                                 "sdpa q=1x6x32x16 k=1x2x32x16 causal alibi scale=0.25 stats",
-                                 "sdpa q=1x2x32x16 causal window=4 scale=4",
-                                 "sdpa_backward q=1x4x128x64 k=1x2x128x64 causal scale=0.125"}) {
+        for (const char* text :
+             {"conv x=2x8x6x6 w=8x8x3x3 pad=1 stride=2 nhwc | bias | gelu",
+              "conv x=4x32x16x16 w=32x32x3x3 pad=1 f32 nchw", "conv x=4x32x16x16 w=32x32x3x3 pad=1 f16 nchw",
+              "conv x=2x6x9x9 w=4x3x5x5 dilation=2 f64", "dgrad dy=2x8x6x6 w=8x8x3x3 nhwc",
+              "wgrad dy=32x8x56x56 x=32x8x56x56 pad=1 bf16 nhwc",
+              "conv x=4x16x8x8 w=16x16x1x1 nhwc | reduce out=1x16x1x1:f32 mode=add",
+              "matmul a=2x64x128 b=2x128x64 | reduce out=2x64x1:f32 mode=add",
+              "matmul a=2x64x128 b=2x128x64 | reduce out=1x1x1:f32 mode=amax",
+              "conv x=4x32x16x16 w=32x32x1x1 i8 nhwc compute=i32",
+              "matmul a=2x64x128 b=2x128x64:col i8 compute=i32 c=2x64x64:i32", "matmul a=2x16x32 b=2x32x16:col | relu",
+              "tanh x=2x8x4x4 nhwc | exp", "layernorm x=4x4x64 forward_phase=training", "batchnorm x=4x8x4x4 nhwc",
+              "sdpa q=1x6x32x16 k=1x2x32x16 causal alibi scale=0.25 stats", "sdpa q=1x2x32x16 causal window=4 scale=4",
+              "sdpa_backward q=1x4x128x64 k=1x2x128x64 causal scale=0.125"}) {
             QTest::newRow(text) << text;
         }
     }

@@ -1,6 +1,7 @@
 #include "ui/panels/results_panel.h"
 
 #include "core/base/text.h"
+#include "core/measure/pitfalls.h"
 #include "core/measure/summary.h"
 #include "ui/charts/chart_panel.h"
 #include "ui/panels/advice_panel.h"
@@ -331,11 +332,13 @@ void ResultsPanel::showVerdict()
         const Finding& first = (m_inquiry.explanation() ? m_inquiry.explanation()->findings : run->findings).front();
         text << qs(elided(first.message, 320)) << qs(first.remedy);
     }
-    text << qs(versionNote(*run));
+    const std::string pitfall = pitfallNote(*run);
+    text << qs(pitfall) << qs(versionNote(*run));
     text << (busy ? QString() : qs(join(caveats(*run), " ")));
     text.removeAll(QString());
-    const bool doubtful = run->hasTimings() && (!run->conditions.warnings().empty() || !run->firstWorking() ||
-                                                !run->firstWorking()->works());
+    const bool doubtful =
+        !pitfall.empty() || (run->hasTimings() && (!run->conditions.warnings().empty() || !run->firstWorking() ||
+                                                   !run->firstWorking()->works()));
     m_verdict->say(doubtful && !busy ? Tone::Doubt : looks.at(run->verdict).first, headline, text.join(' '));
 }
 

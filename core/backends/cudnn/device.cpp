@@ -9,6 +9,8 @@
 #include <cudnn_frontend_version.h>
 #include <fmt/format.h>
 
+#include <thread>
+
 namespace opscope::cudnn {
 namespace {
 
@@ -27,7 +29,7 @@ protocol::Machine probe()
     return machine;
 }
 
-Device::Device(Target target) : m_target(std::move(target))
+Device::Device(Target target, bool withCublasLt) : m_target(std::move(target))
 {
     int cudaVersion = 0;
     cuda::runtime().cudaRuntimeGetVersion(&cudaVersion);
@@ -38,14 +40,14 @@ Device::Device(Target target) : m_target(std::move(target))
                      .cudnnVersion = cudnnVersion(),
                      .frontendVersion = formatCudnnVersion(CUDNN_FRONTEND_VERSION)};
     const Log log;
-    const auto opened = attempt([&] { m_target.gpu ? openGpu() : readDescription(); });
+    const auto opened = attempt([&] { m_target.gpu ? openGpu(withCublasLt) : readDescription(); });
     if (!opened) {
         throw Failure(Fault::Environment, fmt::format("Cannot use the target {}: {}.", m_target.name,
                                                       mainReason(log.reasons(opened.error().message))));
     }
 }
 
-void Device::openGpu()
+void Device::openGpu(bool withCublasLt)
 {
     protocol::Machine machine;
     cuda::findGpus(machine);
@@ -64,6 +66,11 @@ void Device::openGpu()
     m_environment.clock = rate(cudaDevAttrClockRate) / 1000;
     // The clock is in kHz, the bus is in bits, and there are two transfers in each cycle.
     m_environment.bandwidth = rate(cudaDevAttrMemoryClockRate) * 1000 * rate(cudaDevAttrGlobalMemoryBusWidth) / 8 * 2;
+    if (withCublasLt) {
+        // Each takes a tenth of a second or more.
+        const std::jthread context([ordinal] { cuda::runtime().cudaSetDevice(ordinal); });
+        loadCublasLt();
+    }
     // This also makes the context current, without which norm engines fail to build.
     cuda::check(cuda::runtime().cudaSetDevice(ordinal), "choosing the GPU");
     m_stream = cuda::makeStream();

@@ -10,7 +10,8 @@ protocol::Machine probe();
 /// A target as cuDNN takes it: a handle on a GPU, or else a description.
 class Device {
 public:
-    explicit Device(Target target);
+    /// `withCublasLt` loads that while the context is being made.
+    explicit Device(Target target, bool withCublasLt = false);
 
     [[nodiscard]] const Target& target() const { return m_target; }
     [[nodiscard]] const Environment& environment() const { return m_environment; }
@@ -24,7 +25,7 @@ public:
     void describeTo(const Descriptor& descriptor, cudnnBackendAttributeName_t attribute) const;
 
 private:
-    void openGpu();
+    void openGpu(bool withCublasLt);
     void readDescription();
 
     Target m_target;

@@ -60,6 +60,11 @@ void inferIndex(NodeScope& scope)
     inferElementwise(scope, DataType::Int32);
 }
 
+Content zerosAndOnes(const NodeFacts& known)
+{
+    return [varied = positive(1)(known)](const Shape& index) { return varied(index) < 1.5 ? 0.0 : 1.0; };
+}
+
 struct Mode {
     std::string mode; ///< cudnn-frontend's name.
     std::string title;
@@ -87,6 +92,9 @@ Operation entry(const Mode& mode, const std::string& category, const std::vector
     const bool logical = mode.mode.starts_with("LOGICAL");
     for (PortSpec& port : operation.inputs) {
         port.type = logical || port.name == "IN_2" ? std::optional(DataType::Boolean) : std::nullopt;
+    }
+    if (operands.size() == 3) {
+        operation.inputs.back().content = zerosAndOnes;
     }
     // cuDNN packs stored booleans into bits, so these examples keep theirs inside the graph.
     const std::string image = " x=8x64x16x16";

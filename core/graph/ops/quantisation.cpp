@@ -56,6 +56,12 @@ void inferDequantize(NodeScope& scope)
     scope.out("Y", {.dims = x.dims, .layoutOf = &x});
 }
 
+Content scaleValues(const NodeFacts& known)
+{
+    return flag(known.node, "is_negative_scale") || known.on("scale").type == DataType::Fp8E8M0 ? nullptr
+                                                                                                : positive(0.5)(known);
+}
+
 } // namespace
 
 std::vector<Operation> quantisation()
@@ -83,7 +89,7 @@ std::vector<Operation> quantisation()
          .category = "Quantisation",
          .help = "Multiplies each block of narrow values by its scale. cuDNN takes it before a matmul.",
          .frontendTag = "BLOCK_SCALE_DEQUANTIZE",
-         .inputs = {Port("X", "the narrow values").in(DataType::Fp8E4M3), scale.fits(scalesOf)},
+         .inputs = {Port("X", "the narrow values").in(DataType::Fp8E4M3), scale.fits(scalesOf).holds(scaleValues)},
          .outputs = {{"Y", "the values"}},
          .attributes = {{"block_size", "Block",
                          "Its sizes along the last dims. One size alone is along the dim that is innermost in memory.",

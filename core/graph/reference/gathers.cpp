@@ -15,7 +15,9 @@ Estimate concatenation(const Step& step)
     for (const PortSpec& port : operationOf(step.node).inputs) {
         const auto length = step.has(port.name) ? step.dims(port.name)[axis] : 0;
         if (at[axis] < length) {
-            return step.in(port.name, at);
+            // No kernel writes the part that is in place.
+            const bool inPlace = attribute<std::int64_t>(step.node, "in_place_index") == std::stoi(port.name);
+            return inPlace ? undefined : step.in(port.name, at);
         }
         at[axis] -= length;
     }
@@ -61,7 +63,9 @@ Estimate dequantized(const Step& step)
 {
     Shape block = blockDims(step.known());
     std::ranges::transform(step.index, block, block.begin(), std::divides());
-    return step.in("X", step.index) * step.in("scale", block);
+    const Estimate scale = step.in("scale", block);
+    // Unless it is told of negative scales, cuDNN drops their signs.
+    return scale.value < 0 && !flag(step.node, "is_negative_scale") ? undefined : step.in("X", step.index) * scale;
 }
 
 } // namespace opscope::reference

@@ -153,7 +153,9 @@ Estimate pointwise(const Step& step)
     if (name == "binary_select") {
         const Estimate mask = step.in("IN_2", step.index);
         const Estimate taken = step.in(mask.value != 0 ? "IN_0" : "IN_1", step.index);
-        return {taken.value, mask.error > 0 && std::fabs(mask.value) <= mask.error ? HUGE_VAL : taken.error};
+        // cuDNN rounds the mask to a whole number, so a small one may count as either.
+        const bool isClear = (mask.value == 0 && mask.error == 0) || std::fabs(mask.value) - mask.error > 0.5;
+        return {taken.value, isClear ? taken.error : HUGE_VAL};
     }
     // The operands are converted to the compute type first, which is exact for most.
     const auto operand = [&](const char* port) {
