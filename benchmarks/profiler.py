@@ -182,7 +182,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", default=sorted(map(str, Path(__file__).parent.glob("workloads/*.json"))))
     parser.add_argument("--programs", type=Path, default=Path("build/bin"), help="the folder of OpScope's programs")
-    parser.add_argument("--advice-budget", type=float, default=15, help="seconds for each graph's rewrites")
+    parser.add_argument("--advice-budget", type=float, default=12, help="seconds for each graph's rewrites")
     parser.add_argument("--record", type=Path, help="keeps each workload's figures, and skips those that it holds")
     parser.add_argument("--keep", type=Path, help="a folder to copy each run's results into")
     options = parser.parse_args()

@@ -47,9 +47,12 @@ std::vector<Cell> cutOffAt(const Sweep& sweep, const Place& place)
             const double power = earlier == 0 ? 0
                                               : std::log(cell.gpu / earlier) / std::log(sizeAt(below[0]->place, axis) /
                                                                                         sizeAt(below[1]->place, axis));
-            const double estimate =
-                cell.gpu * std::pow(sizeAt(place, axis) / sizeAt(below[0]->place, axis), std::clamp(power, 0.0, 3.0));
-            estimates[cell.contender] = std::max(estimates[cell.contender], std::min(estimate, 1e14));
+            // A cliff looks like steep growth, and an estimate that grew on it would shut its contender out for good.
+            const double steepest = cell.outcome == Outcome::CutOff ? 1 : 3;
+            const double estimate = cell.gpu * std::pow(sizeAt(place, axis) / sizeAt(below[0]->place, axis),
+                                                        std::clamp(power, 0.0, steepest));
+            double& least = estimates.try_emplace(cell.contender, 1e14).first->second;
+            least = std::min(least, estimate);
         }
     }
     std::vector<Cell> cells;
@@ -60,8 +63,9 @@ std::vector<Cell> cutOffAt(const Sweep& sweep, const Place& place)
             cells.push_back(
                 {.contender = contender,
                  .outcome = Outcome::CutOff,
-                 .reason = fmt::format("Going by smaller shapes it would take {:.3g} s, or {:.0f} times as long as {}",
-                                       estimate / 1e6, estimate / least, leader),
+                 .reason = fmt::format(
+                     "Going by smaller shapes it would take at least {:.3g} s, or {:.0f} times as long as {}",
+                     estimate / 1e6, estimate / least, leader),
                  .gpu = estimate});
         }
     }

@@ -113,29 +113,32 @@ public:
 
     [[nodiscard]] Rule fit(const Samples& samples) const
     {
-        // A clause must gain this much in the logarithm of the geometric mean, and more than one noisy timing could.
-        const double worthwhile = std::max(0.002 * static_cast<double>(samples.size()), 0.05);
+        constexpr std::size_t mostOpenings = 4;
         Order all(m_contenders.size());
         std::iota(all.begin(), all.end(), 0);
-        std::vector<Leaf> leaves{leafOf({}, samples, all)};
-        while (leaves.size() < m_mostClauses) {
-            const auto parent = std::ranges::max_element(leaves, {}, &Leaf::gain);
-            if (parent->gain < worthwhile) {
-                break;
+        // The first split that gains most can leave shapes that no single one parts, so a few are each grown in full.
+        std::vector<Leaf> openings;
+        for (const Condition& test : m_tests) {
+            trySplits(openings.emplace_back(Leaf{{}, samples, orderFor(samples, all)}), test);
+        }
+        std::ranges::stable_sort(openings, std::greater(), &Leaf::gain);
+        openings.resize(std::clamp<std::size_t>(openings.size(), 1, mostOpenings),
+                        {{}, samples, orderFor(samples, all)});
+        std::vector<Leaf> best;
+        double least = HUGE_VAL;
+        for (const Leaf& opening : openings) {
+            std::vector<Leaf> leaves = grow(opening);
+            double cost = 0;
+            for (const Leaf& leaf : leaves) {
+                cost += totalOf(leaf.samples, leaf.order) + priceOfAClause(samples);
             }
-            // The side that passes comes first, so the other needs no condition of its own.
-            const auto [passed, failed] = divide(parent->samples, parent->split);
-            auto conditions = parent->conditions;
-            std::erase_if(conditions, [&](const Condition& looser) {
-                return looser.kind == parent->split.kind && looser.axes == parent->split.axes;
-            });
-            conditions.push_back(parent->split);
-            Leaf first = leafOf(std::move(conditions), passed, parent->order);
-            *parent = leafOf(parent->conditions, failed, parent->order);
-            leaves.insert(parent, std::move(first));
+            if (cost < least - 1e-9) {
+                least = cost;
+                best = std::move(leaves);
+            }
         }
         Rule rule{m_axes};
-        for (const Leaf& leaf : leaves) {
+        for (const Leaf& leaf : best) {
             rule.clauses.push_back({leaf.conditions, prioritiesOf(leaf)});
         }
         return rule;
@@ -149,6 +152,31 @@ private:
         Condition split; ///< The best that there is.
         double gain = 0;
     };
+
+    /// It must gain 0.2 % in the geometric mean, and more than one noisy timing could.
+    static double priceOfAClause(const Samples& all) { return std::max(0.002 * static_cast<double>(all.size()), 0.05); }
+
+    [[nodiscard]] std::vector<Leaf> grow(const Leaf& root) const
+    {
+        std::vector<Leaf> leaves{root};
+        while (leaves.size() < m_mostClauses) {
+            const auto parent = std::ranges::max_element(leaves, {}, &Leaf::gain);
+            if (parent->gain < priceOfAClause(root.samples)) {
+                break;
+            }
+            // The side that passes comes first, so the other needs no condition of its own.
+            const auto [passed, failed] = divide(parent->samples, parent->split);
+            auto conditions = parent->conditions;
+            std::erase_if(conditions, [&](const Condition& looser) {
+                return looser.kind == parent->split.kind && looser.axes == parent->split.axes;
+            });
+            conditions.push_back(parent->split);
+            Leaf first = leafOf(std::move(conditions), passed, parent->order);
+            *parent = leafOf(parent->conditions, failed, parent->order);
+            leaves.insert(parent, std::move(first));
+        }
+        return leaves;
+    }
 
     static std::pair<Samples, Samples> divide(const Samples& samples, const Condition& condition)
     {
@@ -246,20 +274,23 @@ private:
         return leaf;
     }
 
-    /// As many as the leaf's shapes need, and one more for a shape that those refuse.
+    /// As many as the leaf's shapes need, and for a shape that those refuse, the next that takes the most.
     [[nodiscard]] std::vector<std::string> prioritiesOf(const Leaf& leaf) const
     {
         std::vector<std::string> names;
         Samples left = leaf.samples;
-        for (const auto contender : leaf.order) {
-            const bool spare = left.empty();
-            if (spare ||
-                std::erase_if(left, [&](const Sample* sample) { return sample->costs[contender].has_value(); }) > 0) {
-                names.push_back(m_contenders[contender]);
+        auto next = leaf.order.begin();
+        for (; !left.empty(); ++next) {
+            if (std::erase_if(left, [&](const Sample* sample) { return sample->costs[*next].has_value(); }) > 0) {
+                names.push_back(m_contenders[*next]);
             }
-            if (spare) {
-                break;
-            }
+        }
+        const auto spare = std::ranges::max_element(next, leaf.order.end(), {}, [&](std::size_t contender) {
+            return std::ranges::count_if(leaf.samples,
+                                         [&](const Sample* sample) { return sample->costs[contender].has_value(); });
+        });
+        if (spare != leaf.order.end()) {
+            names.push_back(m_contenders[*spare]);
         }
         return names;
     }

@@ -191,6 +191,26 @@ private slots:
         QCOMPARE(cutOffAt(sweep, toExtents({1, 8192})).size(), 1U);
     }
 
+    /// As cuSOLVER on streams does on an H100: they stop overlapping at n=64, and start again at n=256.
+    void aCliffDoesNotCutOffTheLaterWinner()
+    {
+        const std::map<double, double> streams{{32, 14}, {64, 135}, {128, 310}, {256, 130}, {512, 290}};
+        const Law batched = [](double, double n) { return std::pow(n, 2.5) / 22; };
+        const Law spread = [&](double batch, double n) { return batch * streams.at(n); };
+        for (const char* over : {"batch=32,64,128 n=32..512x2", "batch=128 n=32..512x2"}) {
+            const Sweep whole = made(over, {{"batched", batched}, {"streams", spread}});
+            Sweep sweep = whole;
+            sweep.rows.clear();
+            for (Row row : whole.rows) {
+                for (const Cell& cut : cutOffAt(sweep, row.place)) {
+                    QVERIFY2(cut.contender != row.winner(Measure::Gpu)->contender, over);
+                    *std::ranges::find(row.cells, cut.contender, &Cell::contender) = cut;
+                }
+                sweep.rows.push_back(row);
+            }
+        }
+    }
+
     void aRuleFindsTheBoundaryAndHoldsBetweenItsShapes()
     {
         const Sweep between = crossing("batch=3..96x2 n=3..768x2");
