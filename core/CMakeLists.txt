@@ -2,6 +2,8 @@ file(GLOB targets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/targets/*.js
 embed_text_files(${CMAKE_CURRENT_BINARY_DIR}/generated/targets.inc ${targets})
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/examples/*.opscope)
 embed_text_files(${CMAKE_CURRENT_BINARY_DIR}/generated/examples.inc ${examples})
+file(GLOB sweeps CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/examples/*.sweep)
+embed_text_files(${CMAKE_CURRENT_BINARY_DIR}/generated/sweeps.inc ${sweeps})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(FILTER sources EXCLUDE REGEX ^backends/)

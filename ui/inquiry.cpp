@@ -412,7 +412,8 @@ void Inquiry::finish(Result<Run> result)
     if (result) {
         m_run = std::move(*result);
     } else {
-        m_error = result.error().message;
+        m_error = result.error().fault == Fault::Cancelled ? tr("It was stopped before cuDNN answered.").toStdString()
+                                                           : result.error().message;
     }
     m_activity = Activity::Idle;
     emit updated();

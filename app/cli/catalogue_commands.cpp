@@ -97,8 +97,13 @@ ExitStatus listExamples(const Options& options)
         table.add({example.name, example.group, example.title,
                    example.target.empty() ? example.refusal : "Needs " + example.target + "."});
     }
+    Json sweeps = Json::array();
+    for (const SavedSweep& sweep : savedSweeps()) {
+        sweeps.push_back({{"name", sweep.name}, {"title", sweep.title}});
+        table.add({sweep.name, "Saved sweeps", sweep.title, "Timed on an H100. For `show`, `rule` and `export`."});
+    }
     if (options.json) {
-        printData(prettyJson({{"examples", json}}));
+        printData(prettyJson({{"examples", json}, {"sweeps", sweeps}}));
     } else {
         table.print();
     }

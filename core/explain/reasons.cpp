@@ -13,7 +13,8 @@ bool isPlumbing(std::string_view reason)
         "ptr.isSupported()",         "ptrDesc->finalize()", "core_engine.getStatus()",
         "engine_iface->getStatus()", "engine_post_checks(", "(CUDNN_STATUS_NOT_INITIALIZED == status)",
         "!isValidSetting(",          "plan.finalize()"};
-    return reason == "status" || std::ranges::any_of(starts, [&](auto start) { return reason.starts_with(start); });
+    return reason == "status" || reason == "true" ||
+           std::ranges::any_of(starts, [&](auto start) { return reason.starts_with(start); });
 }
 
 std::string mainReason(const std::vector<std::string>& reasons)
@@ -75,6 +76,8 @@ std::string inPlainWords(const std::string& reason)
         {"aType != bType", "the operands differ in type"},
         {"CUDNN_DTYPE_BF16 && this->getDeviceProp()->deviceVer < 800", "bf16 needs sm80 or later"},
         {"Unsupported node in the graph", "it cannot fuse one of the operations"},
+        {"check_node_support_fort(node_ptr)", "it cannot fuse one of the operations"},
+        {"is_matching_input_datatype", "the operands differ in type"},
         {"live_entrance_nodes", "it does not know this pattern of operations"},
         {"Datatype d should be set", "it does not know this pattern of operations"},
         {"NVRTC_SUCCESS", "the kernel that it generates does not compile"},

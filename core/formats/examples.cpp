@@ -124,4 +124,14 @@ Result<Document> loadExample(const std::string& name)
     });
 }
 
+const std::vector<SavedSweep>& savedSweeps()
+{
+    static const std::map<std::string, std::string_view> files{
+#include "sweeps.inc"
+    };
+    static const std::vector<SavedSweep> all{{"qr_sweep", "QR: cuBLAS or cuSOLVER?", files.at("qr_sweep")},
+                                             {"matmul_sweep", "Matmul: which library?", files.at("matmul_sweep")}};
+    return all;
+}
+
 } // namespace opscope

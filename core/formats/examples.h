@@ -20,4 +20,13 @@ struct Example {
 const std::vector<Example>& examples();
 Result<Document> loadExample(const std::string& name);
 
+/// A sweep that was run on a GPU, and is opened by name as the graphs are.
+struct SavedSweep {
+    std::string name;
+    std::string title;
+    std::string_view content;
+};
+
+const std::vector<SavedSweep>& savedSweeps();
+
 } // namespace opscope

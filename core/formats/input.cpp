@@ -217,9 +217,12 @@ Result<Input> loadInput(const std::filesystem::path& path, const std::stop_token
         return readInput(path.string(), "the argument");
     }
     if (!exists(path, ignored) && path.string().starts_with(examplePrefix)) {
-        return loadExample(path.string().substr(examplePrefix.size())).map([](Document example) {
-            return Input{.document = std::move(example)};
-        });
+        const std::string name = path.string().substr(examplePrefix.size());
+        if (const auto saved = std::ranges::find(savedSweeps(), name, &SavedSweep::name);
+            saved != savedSweeps().end()) {
+            return readInput(std::string(saved->content), name);
+        }
+        return loadExample(name).map([](Document example) { return Input{.document = std::move(example)}; });
     }
     const std::string origin = path == "-" ? "standard input" : path.string();
     std::string held;

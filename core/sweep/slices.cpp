@@ -189,6 +189,21 @@ std::string describe(const Sweep& sweep, const Slice& slice, const Cliff& cliff)
                        formatValue(cliff.slow->place[slice.axis]), formatValue(cliff.fast->place[slice.axis]));
 }
 
+std::vector<std::string> absentees(const Slice& slice)
+{
+    std::vector<std::string> lines;
+    for (const Cell& cell : slice.rows.empty() ? std::vector<Cell>() : slice.rows.front()->cells) {
+        const auto hasTime = [&](const Row* row) {
+            const Cell* own = row->find(cell.contender);
+            return own && own->outcome == Outcome::Timed;
+        };
+        if (!cell.reason.empty() && std::ranges::none_of(slice.rows, hasTime)) {
+            lines.push_back(cell.contender + ": " + withFullStop(elided(cell.reason, 140)));
+        }
+    }
+    return lines;
+}
+
 std::vector<std::string> conclusions(const Sweep& sweep)
 {
     constexpr std::size_t mostOfAKind = 12;

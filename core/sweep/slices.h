@@ -45,6 +45,8 @@ std::vector<Slice> slicesAlong(const Sweep& sweep, std::size_t axis);
 /// "At batch=8, cusolver:geqrf takes the lead from cublas:geqrfBatched near n=90."
 std::string describe(const Sweep& sweep, const Slice& slice, const Crossover& crossover);
 std::string describe(const Sweep& sweep, const Slice& slice, const Cliff& cliff);
+/// For each contender that has no time in the slice, and says why: "cudnn: It multiplies in TF32."
+std::vector<std::string> absentees(const Slice& slice);
 /// How often each contender wins, and then the crossovers and cliffs along the main axis.
 std::vector<std::string> conclusions(const Sweep& sweep);
 

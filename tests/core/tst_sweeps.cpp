@@ -211,6 +211,14 @@ private slots:
         }
     }
 
+    /// From the first split that gains most, the rule would lose 1 % even on its own shapes.
+    void theRuleOfTheShippedQrSweepIsCloseToTheBest()
+    {
+        const auto sweep = orThrow(loadInput("example:qr_sweep")).sweep;
+        const FittedRule fitted = orThrow(fitRule(*sweep, {}));
+        QVERIFY2(fitted.fitted.mean < 1.005 && fitted.unseen->mean < 1.05, join(describeLosses(fitted), "\n").c_str());
+    }
+
     void aRuleFindsTheBoundaryAndHoldsBetweenItsShapes()
     {
         const Sweep between = crossing("batch=3..96x2 n=3..768x2");

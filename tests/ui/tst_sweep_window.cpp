@@ -62,6 +62,32 @@ class SweepWindowTest : public QObject {
     }
 
 private slots:
+    void theShippedSweepsOpenAndChart_data()
+    {
+        QTest::addColumn<QString>("advice");
+        QTest::newRow("qr_sweep") << "cusolver:streams";
+        QTest::newRow("matmul_sweep") << "Always: cublaslt:matmul, else cublas:gemm";
+    }
+    void theShippedSweepsOpenAndChart()
+    {
+        QFETCH(QString, advice);
+        const QString name = QTest::currentDataTag();
+        Window window(settings(), true);
+        window.choose("example:" + name);
+        ui::SweepWindow& sweep = sweepOf(window);
+        VERIFY_CONTAINS(window.find<ui::Banner>("sweepBanner").headline(), "H100");
+        QVERIFY(sweep.sweep()->environment.onGpu && sweep.sweep()->rows.size() == sweep.sweep()->planned);
+        QVERIFY(chart(window, "sweepLines").scatter().points.size() >= 9);
+        // In each, two contenders run the same kernels, and cuDNN is absent.
+        QCOMPARE(std::ranges::count(chart(window, "sweepLines").scatter().lines, true, &ui::Scatter::Line::covers), 1);
+        VERIFY_CONTAINS(window.find<ui::SliceView>("sweepLines").findChild<QLabel*>("notes")->text(), "cudnn: ");
+        for (int tab = 0; tab < 4; ++tab) {
+            showTab(sweep, tab);
+            window.photograph(name + "_" + QString::number(tab));
+        }
+        VERIFY_CONTAINS(window.find<QPlainTextEdit>("ruleText").toPlainText(), advice);
+    }
+
     void aSavedSweepOpensAndChartsWithNoGpu()
     {
         Window window(settings(), true);

@@ -34,6 +34,7 @@ struct Scatter {
         QString name; ///< For the legend. With none it is left out.
         bool dashed = false;
         std::optional<int> series; ///< Gives it a colour, and a symbol at each point.
+        bool covers = false;       ///< It lies on an earlier line, which shows through its gaps.
     };
     /// A ring with a word beside it.
     struct Mark {

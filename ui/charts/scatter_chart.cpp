@@ -243,7 +243,11 @@ void ScatterChart::drawLines()
             curve->addData(point.x(), point.y());
         }
         const QColor colour = line.series ? Theme::ofSeries(*line.series) : Theme::current().dimText;
-        curve->setPen(QPen(colour, line.series && !line.dashed ? 2 : 1.5, line.dashed ? Qt::DashLine : Qt::SolidLine));
+        QPen pen(colour, line.series && !line.dashed ? 2 : 1.5, line.dashed ? Qt::DashLine : Qt::SolidLine);
+        if (line.covers) {
+            pen.setDashPattern({4, 5});
+        }
+        curve->setPen(pen);
         if (line.series && !line.dashed) {
             curve->setScatterStyle({shapes.at(*line.series % shapes.size()), colour, colour, 6});
         }

@@ -62,6 +62,17 @@ void sketchBars(QPainter& painter, const QRectF& room)
     }
 }
 
+/// Likewise for a saved sweep.
+void sketchLines(QPainter& painter, const QRectF& room)
+{
+    const Theme& theme = Theme::current();
+    painter.translate(room.center());
+    painter.setPen(QPen(blend(theme.canvas, theme.wire, 0.6F), 3, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+    painter.drawPolyline(QPolygonF({{-64, 32}, {-24, 22}, {16, -4}, {56, -34}}));
+    painter.setPen(QPen(theme.good, 3, Qt::SolidLine, Qt::RoundCap, Qt::RoundJoin));
+    painter.drawPolyline(QPolygonF({{-64, 12}, {-24, 10}, {16, 4}, {64, -8}}));
+}
+
 class CardDelegate : public QStyledItemDelegate {
 public:
     using QStyledItemDelegate::QStyledItemDelegate;
@@ -97,6 +108,8 @@ public:
         const QRectF picture = card.adjusted(14, 12, -14, -52);
         if (item.path.startsWith(':')) {
             sketchBars(*painter, picture);
+        } else if (item.isSweep) {
+            sketchLines(*painter, picture);
         } else {
             sketch(*painter, picture, diagramOf(item.path));
         }
@@ -128,6 +141,10 @@ const std::vector<GalleryItem>& galleryItems()
                 qs(example.group) != items.front().group) {
                 items.push_back({QObject::tr("A saved H100 run"), items.front().group, ":/examples/h100.results",
                                  QObject::tr("Timings, charts and advice")});
+                for (const SavedSweep& sweep : savedSweeps()) {
+                    items.push_back({qs(sweep.title), items.front().group, qs(examplePrefix) + qs(sweep.name),
+                                     QObject::tr("A sweep, timed on an H100"), true});
+                }
             }
             items.push_back({qs(example.title), qs(example.group), qs(examplePrefix) + qs(example.name),
                              !example.refusal.empty()  ? QObject::tr("Refused: see why")

@@ -9,9 +9,10 @@ struct GalleryItem {
     QString group;
     QString path; ///< For MainWindow::open().
     QString note;
+    bool isSweep = false;
 };
 
-/// The built-in examples, and the saved run.
+/// The built-in examples, the saved run and the saved sweeps.
 const std::vector<GalleryItem>& galleryItems();
 
 /// Those as cards, each with a sketch of its graph.

@@ -113,6 +113,9 @@ void SliceView::refresh()
             for (const Cliff& found : slice.cliffs) {
                 notes << qs(describe(sweep, slice, found));
             }
+            for (const std::string& line : sweep.hasTimings() ? absentees(slice) : std::vector<std::string>()) {
+                notes << qs(line);
+            }
         } else {
             std::vector<std::optional<std::size_t>> downs;
             QStringList items;

@@ -129,6 +129,17 @@ private:
     Scatter m_map;
 };
 
+/// Whether they run together for most of the way.
+bool hides(const Scatter::Line& upper, const Scatter::Line& under)
+{
+    const auto isCovered = [&](QPointF point) {
+        return std::ranges::any_of(upper.points, [&](QPointF over) {
+            return over.x() == point.x() && std::fabs(over.y() / point.y() - 1) < 0.03;
+        });
+    };
+    return 2 * std::ranges::count_if(under.points, isCovered) > under.points.size();
+}
+
 } // namespace
 
 QString describeRow(const Sweep& sweep, const Row& row)
@@ -191,6 +202,7 @@ Scatter lineScatter(const Sweep& sweep, const Slice& slice, Quantity quantity)
             }
         }
         if (!line.points.isEmpty()) {
+            line.covers = std::ranges::any_of(chart.lines, [&](const auto& under) { return hides(line, under); });
             chart.lines << line;
         }
     }

@@ -178,7 +178,7 @@ void SweepWindow::updateControls()
     m_hint->setText(!space ? qs(space.error().message)
                            : (waits          ? tr("%1. Something else is being timed on %2.")
                               : m_target.gpu ? tr("%1, to be timed on %2.")
-                                             : tr("%1. With no GPU, this maps where %2 takes the graph."))
+                                             : tr("%1. With no GPU, Run would map where %2 takes the graph."))
                                  .arg(qs(counted(space->places.size(), "shape")), target));
     QPalette colours;
     colours.setColor(QPalette::WindowText, space ? Theme::current().dimText : Theme::current().bad);
