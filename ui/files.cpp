@@ -101,9 +101,12 @@ bool Files::recover(const QString& copy, const QString& title, const QString& or
         m_banner.say(Tone::Bad, tr("Unsaved work could not be recovered"), qs(input.error().message));
         return false;
     }
-    const bool timings = input->format == Format::Results;
+    const Format format = input->format;
     adopt(std::move(input), title, {});
-    if (timings) {
+    if (format == Format::Sweep) {
+        return true; // Its own window has the unsaved work, and says so.
+    }
+    if (format == Format::Results) {
         m_inquiry.markTimingsSaved(false);
     } else {
         m_path = original;

@@ -410,6 +410,7 @@ void MainWindow::focusNextPanel(int step)
 SweepWindow& MainWindow::addSweepWindow(Tab& tab)
 {
     auto* added = new SweepWindow(tab.document.problem(), m_settings, tab.files.folder(), this);
+    new SweepRecovery(*added);
     connect(added, &SweepWindow::saved, this, noteRecentFile);
     connect(added, &SweepWindow::runningChanged, this, &MainWindow::updateCommands);
     connect(added, &QObject::destroyed, this, &MainWindow::updateCommands, Qt::QueuedConnection);

@@ -3,8 +3,10 @@
 #include "core/base/files.h"
 #include "core/formats/document.h"
 #include "core/formats/results.h"
+#include "core/sweep/sweep_file.h"
 #include "ui/paths.h"
 #include "ui/strings.h"
+#include "ui/sweep/sweep_window.h"
 
 #include <QDir>
 #include <QSettings>
@@ -16,6 +18,7 @@ namespace {
 
 constexpr const char* graphFile = "/unsaved.opscope";
 constexpr const char* timingsFile = "/unsaved.results";
+constexpr const char* sweepFile = "/unsaved.sweep";
 constexpr const char* originFile = "/origin.ini";
 
 QString root()
@@ -36,9 +39,51 @@ QString newFolder()
 
 } // namespace
 
-Recovery::Recovery(Tab& tab) : QObject(&tab), m_tab(tab), m_folder(newFolder()), m_lock(m_folder + ".lock")
+Shelter::Shelter() : m_folder(newFolder()), m_lock(m_folder + ".lock")
 {
     m_lock.setStaleLockTime(0);
+}
+
+Shelter::~Shelter()
+{
+    if (isOpen()) {
+        QDir(m_folder).removeRecursively();
+    }
+}
+
+void Shelter::open(const QString& title, const QString& original)
+{
+    // The lock comes first, or another window that is starting could take the folder for a crash's.
+    if (QDir().mkpath(root()) && (isOpen() || m_lock.tryLock())) {
+        QDir().mkpath(m_folder);
+    }
+    QSettings origin(m_folder + originFile, QSettings::IniFormat);
+    origin.setValue("title", title);
+    origin.setValue("path", original);
+}
+
+SweepRecovery::SweepRecovery(SweepWindow& window) : QObject(&window), m_window(window)
+{
+    connect(&window, &SweepWindow::unsavedChanged, this, &SweepRecovery::keep);
+}
+
+bool SweepRecovery::keep()
+{
+    if (!m_window.isWindowModified()) {
+        QFile::remove(m_shelter.folder() + sweepFile);
+        return true;
+    }
+    m_shelter.open(qs(m_window.sweep()->problem.graph.name), {});
+    const auto written = writeFile(toPath(m_shelter.folder() + sweepFile), writeSweep(*m_window.sweep()));
+    if (!written) {
+        m_window.findChild<Banner*>()->say(Banner::Tone::Doubt, Recovery::tr("Unsaved work would not survive a crash"),
+                                           qs(written.error().message));
+    }
+    return written.has_value();
+}
+
+Recovery::Recovery(Tab& tab) : QObject(&tab), m_tab(tab)
+{
     m_pause.setSingleShot(true);
     m_pause.setInterval(1000);
     const auto soon = [this] {
@@ -56,37 +101,22 @@ Recovery::Recovery(Tab& tab) : QObject(&tab), m_tab(tab), m_folder(newFolder()),
             [this] { m_timingsChanged = m_timingsChanged || m_tab.inquiry.activity() == Inquiry::Activity::Timing; });
 }
 
-Recovery::~Recovery()
-{
-    if (m_lock.isLocked()) {
-        QDir(m_folder).removeRecursively();
-    }
-}
-
 bool Recovery::keep()
 {
-    if (!m_tab.isModified() && !m_lock.isLocked()) {
+    if (!m_tab.isModified() && !m_shelter.isOpen()) {
         return true;
     }
-    // The lock comes first, or another window that is starting could take the folder for a crash's.
-    if (QDir().mkpath(root()) && (m_lock.isLocked() || m_lock.tryLock())) {
-        QDir().mkpath(m_folder);
-    }
+    m_shelter.open(m_tab.files.title(), m_tab.files.path());
     Result<> written;
     const auto update = [&](const char* name, bool wanted, bool& stale, const std::function<std::string()>& content) {
         if (!wanted) {
-            QFile::remove(m_folder + name);
+            QFile::remove(m_shelter.folder() + name);
             stale = true;
         } else if (stale && written) {
-            written = writeFile(toPath(m_folder + name), content());
+            written = writeFile(toPath(m_shelter.folder() + name), content());
             stale = !written;
         }
     };
-    {
-        QSettings origin(m_folder + originFile, QSettings::IniFormat);
-        origin.setValue("title", m_tab.files.title());
-        origin.setValue("path", m_tab.files.path());
-    }
     update(graphFile, !m_tab.document.undoStack().isClean(), m_graphChanged,
            [&] { return writeDocument(m_tab.document.document()); });
     // A benchmark that is under way keeps its own progress.
@@ -119,6 +149,17 @@ void Recovery::restore(const std::function<Tab&()>& newTab)
                                           origin.value("path").toString()) &&
                         tab.findChild<Recovery*>()->keep() && taken;
             }
+        }
+        if (QFileInfo::exists(folder + sweepFile)) {
+            Tab& tab = newTab();
+            const bool opened = tab.files.recover(folder + sweepFile, origin.value("title").toString(), {});
+            // Opening it has added a window.
+            const auto windows = tab.banner->window()->findChildren<SweepWindow*>();
+            SweepWindow* window = opened ? windows.value(windows.size() - 1) : nullptr;
+            if (window) {
+                window->markRecovered();
+            }
+            taken = window && window->findChild<SweepRecovery*>()->keep() && taken;
         }
         if (taken) {
             QDir(folder).removeRecursively();

@@ -36,9 +36,12 @@ std::string checkedDescription(const std::string& content)
         }
         const JsonView value = json[key];
         if (example.isText()) {
-            std::ignore = value.text();
+            whole[key] = value.text();
         } else if (example.isInteger() ? value.integer() < 0 : value.integers().size() != example.items().size()) {
             value.reject("expected a value such as " + example.dump());
+        } else {
+            // cuDNN takes no 32.0 for 32.
+            whole[key] = example.isInteger() ? Json(value.integer()) : Json(value.integers());
         }
     }
     return compactJson(whole);

@@ -29,12 +29,14 @@ class CliTest : public QObject {
     QTemporaryDir m_folder;
 
 private slots:
-    void aDescriptionGetsTheKeyThatLaterReleasesNeed()
+    void aDescriptionIsPassedOnAsCudnnNeedsIt()
     {
         QString older = str(orThrow(readFile("resources/targets/sm80.json")));
         QVERIFY(older.contains("\"memoryBusWidth\": 5120,"));
         older.remove("\"memoryBusWidth\": 5120,");
         VERIFY_CONTAINS(str(orThrow(describedTarget("older", older.toStdString())).description), "memoryBusWidth");
+        older.replace("\"warpSize\": 32,", "\"warpSize\": 32.0,");
+        VERIFY_CONTAINS(str(orThrow(describedTarget("older", older.toStdString())).description), "\"warpSize\":32,");
     }
 
     void exitStatus_data()

@@ -2,8 +2,11 @@
 #include "core/formats/shorthand.h"
 #include "tests/support/window.h"
 #include "ui/charts/timing_chart.h"
+#include "ui/sweep/sweep_window.h"
 
 #include <QJsonArray>
+#include <QLineEdit>
+#include <QPushButton>
 #include <QTemporaryDir>
 
 using namespace opscope;
@@ -233,6 +236,35 @@ private slots:
         for (const Config& config : run.configs) {
             QVERIFY2(config.status != Status::Wrong, (config.key.tag() + ": " + join(config.reasons, "; ")).c_str());
         }
+    }
+
+    void theWindowAdvises()
+    {
+        Window window;
+        window.open(str(workloadPath("conv_3x3_nchw")));
+        QVERIFY(window.waitForAnswer());
+        window.clickButton("advise");
+        QVERIFY(window.waitForAnswer());
+        const Advice* best = window.inquiry().run().value().bestAdvice();
+        QVERIFY(best && best->after < best->before && best->check.basis == Basis::Reference);
+        VERIFY_CONTAINS(str(best->title), "channels-last");
+        window.photograph("advice");
+    }
+
+    void theWindowSweeps()
+    {
+        Window window;
+        window.open("qr a=batch,n,n f64");
+        QVERIFY(window.waitForAnswer());
+        window.clickButton("sweep");
+        auto& sweep = window.find<ui::SweepWindow>("sweepWindow");
+        QTest::keySequence(&window.find<QLineEdit>("over"), QKeySequence::SelectAll);
+        QTest::keyClicks(&window.find<QLineEdit>("over"), "batch=16 n=4,256");
+        QTest::mouseClick(&window.find<QPushButton>("runSweep"), Qt::LeftButton);
+        QTRY_VERIFY_WITH_TIMEOUT(!sweep.isRunning(), 120'000);
+        const auto& rows = sweep.sweep()->rows;
+        QCOMPARE(rows.at(0).winner(Measure::Wall)->contender, "cublas:geqrfBatched");
+        VERIFY_CONTAINS(str(rows.at(1).winner(Measure::Wall)->contender), "cusolver");
     }
 
     void theWindowBenchmarksAndStops()

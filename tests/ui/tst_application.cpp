@@ -2,6 +2,7 @@
 #include "core/formats/document.h"
 #include "tests/support/window.h"
 #include "ui/panels/gallery.h"
+#include "ui/sweep/sweep_window.h"
 #include "ui/theme.h"
 
 #include <QApplication>
@@ -165,6 +166,37 @@ private slots:
         Window::press("Ctrl+S");
         QCOMPARE(load(path.toStdString()).dimensions.at("seq"), 77);
         QTRY_VERIFY(copiesKept().isEmpty());
+    }
+
+    void recoversAnUnsavedSweep()
+    {
+        const auto sweep = [&]() -> ui::SweepWindow& { return m_window->find<ui::SweepWindow>("sweepWindow"); };
+        m_window->open("tests/data/formats/sweep_v1.sweep");
+        sweep().activateWindow();
+        QTRY_COMPARE(QApplication::activeWindow(), &sweep());
+        QVERIFY(copiesKept().isEmpty());
+        m_window->answerFileDialog(QFileInfo("tests/data/side/timings_wide.csv").absoluteFilePath());
+        Window::press("Ctrl+I");
+        const auto contenders = sweep().sweep()->contenders();
+        QCOMPARE(copiesKept().size(), 1);
+        const QString copy = copiesKept().front();
+        const std::string content = orThrow(readFile(copy.toStdString()));
+        m_window->answerMessageBox(QMessageBox::Discard);
+        QVERIFY(m_window->close() && copiesKept().isEmpty());
+
+        // A crash leaves the copy with no lock on it.
+        reopen();
+        QVERIFY(QDir().mkpath(QFileInfo(copy).path()) && writeFile(copy.toStdString(), content));
+        m_window->recover();
+        QCOMPARE(sweep().sweep()->contenders(), contenders);
+        QVERIFY(sweep().isWindowModified() && copiesKept().size() == 1 && !QFile::exists(copy));
+        VERIFY_CONTAINS(m_window->find<ui::Banner>("sweepBanner").text(), "Recovered");
+        sweep().activateWindow();
+        QTRY_COMPARE(QApplication::activeWindow(), &sweep());
+        m_window->photograph("sweep-recovered");
+        m_window->answerFileDialog(m_folder.filePath("kept.sweep"));
+        Window::press("Ctrl+S");
+        QVERIFY(copiesKept().isEmpty() && QFile::exists(m_folder.filePath("kept.sweep")));
     }
 
     void discardedWorkIsNotRecoveredAndDamagedWorkIsKept()

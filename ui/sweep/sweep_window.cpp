@@ -237,8 +237,8 @@ void SweepWindow::finish(Result<Sweep> result)
     } else {
         m_banner->say(Tone::Bad, tr("The sweep has stopped"), qs(result.error().message));
     }
-    setWindowModified(m_sweep && m_sweep->hasTimings() &&
-                      (result || isWindowModified() || m_sweep->visited() < m_sweep->planned));
+    setUnsaved(m_sweep && m_sweep->hasTimings() &&
+               (result || isWindowModified() || m_sweep->visited() < m_sweep->planned));
     updateControls();
     emit runningChanged();
 }
@@ -280,6 +280,18 @@ void SweepWindow::showSaved(const Sweep& sweep, const QString& name)
     updateControls();
 }
 
+void SweepWindow::markRecovered()
+{
+    describeSweep(tr("Recovered: OpScope ended before this was saved."));
+    setWindowModified(true);
+}
+
+void SweepWindow::setUnsaved(bool unsaved)
+{
+    setWindowModified(unsaved);
+    emit unsavedChanged();
+}
+
 bool SweepWindow::confirmDiscard()
 {
     if (!isWindowModified()) {
@@ -296,6 +308,9 @@ void SweepWindow::closeEvent(QCloseEvent* event)
                                                          tr("Stop the sweep? The same one will go on from here.")) ==
                                        QMessageBox::Yes
                                  : confirmDiscard());
+    if (event->isAccepted()) {
+        setUnsaved(false);
+    }
 }
 
 QString SweepWindow::write(const QString& caption, const QString& filter, const QStringList& suffixes,
@@ -314,7 +329,7 @@ bool SweepWindow::save()
     const QString path = write(tr("Save the sweep"), tr("OpScope sweeps"), {"sweep"},
                                [this](const auto&) { return writeSweep(*m_sweep); });
     if (!path.isEmpty()) {
-        setWindowModified(false);
+        setUnsaved(false);
         emit saved(path);
     }
     return !path.isEmpty();
@@ -336,8 +351,8 @@ void SweepWindow::importCsv()
         return;
     }
     adopt(std::move(sweep));
-    setWindowModified(true);
     describeSweep(qs(*added));
+    setUnsaved(true);
 }
 
 void SweepWindow::exportRule(bool cpp)

@@ -29,6 +29,8 @@ public:
     /// What the next sweep goes by. Of `options`, the filters and the cache count.
     void follow(const Target& target, const ProfileOptions& options, bool gpuIsTaken);
     void showSaved(const Sweep& sweep, const QString& name);
+    /// What is shown was left unsaved by a crash.
+    void markRecovered();
     /// Null until there is one.
     [[nodiscard]] const Sweep* sweep() const { return m_sweep.get(); }
     [[nodiscard]] bool isRunning() const { return m_running; }
@@ -37,6 +39,8 @@ public:
 signals:
     void saved(const QString& path);
     void runningChanged();
+    /// There are other unsaved timings than before, or none any more.
+    void unsavedChanged();
 
 protected:
     void closeEvent(QCloseEvent* event) override;
@@ -50,6 +54,7 @@ private:
     void finish(Result<Sweep> result);
     void adopt(Sweep sweep);
     void describeSweep(const QString& lead = {});
+    void setUnsaved(bool unsaved);
     bool confirmDiscard();
     bool save();
     void importCsv();
