@@ -1,4 +1,4 @@
-"""Measures OpScope's profiler against cudnn-frontend's autotune and PyTorch, on a GPU. See docs/benchmarking.md."""
+"""Measures OpScope's profiler against cudnn-frontend's autotune and PyTorch, on a GPU. See docs/figures.md."""
 
 import argparse
 import json
@@ -122,6 +122,7 @@ def report(results: list[Json]) -> bool:
         ],
     )
     ranked = {r["name"]: r["ranking"] for r in results if "ranking" in r}
+    total = {key: sum(s[key] for s in ranked.values()) for key in ("frontend", "cold", "warm")}
     print_table(
         "Workload | Frontend, s | Cold, s | Share | Warm, s | Share",
         [
@@ -133,7 +134,7 @@ def report(results: list[Json]) -> bool:
                 s["warm"],
                 f"{s['warm'] / s['frontend']:.2f}",
             ]
-            for name, s in ranked.items()
+            for name, s in (ranked | {"All": total} if ranked else {}).items()
         ],
     )
     print()
