@@ -23,7 +23,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Settings and ports that no example has.
 MORE_GRAPHS = [
-    "conv x=8x32x16x16 w=64x32x3x3 pad=1,0 stride=2,1 dilation=1,2 math_mode=convolution | relu relu_upper_clip=6",
+    "conv x=8x32x16x16 w=64x32x3x3 pad=1,0 stride=2,1 dilation=1,2 math_mode=convolution",
+    "conv x=8x32x16x16 w=64x32x3x3 pad=1 | relu relu_upper_clip=6",
     "matmul a=1x64x128 b=1x128x64 | swish swish_beta=1.5",
     "matmul a=1x64x128 b=1x128x64 | elu elu_alpha=0.5",
     "sdpa q=2x4x256x64 causal window=64 bf16",
@@ -73,7 +74,9 @@ def require(holds: bool, complaint: str) -> None:
 def backend_data(plan: Path) -> Any:
     """What cuDNN itself wrote into a plan: its graph, its config and its kernels."""
     text = plan.read_bytes().decode("latin-1")
-    data = json.JSONDecoder().raw_decode(text, text.index('{"', text.index("cudnn_backend_data")))[0]
+    # A kernel's raw arguments have padding and stale pointers, which differ between any two processes.
+    decoder = json.JSONDecoder(object_hook=lambda found: found | {"rawData": None} if "rawData" in found else found)
+    data = decoder.raw_decode(text, text.index('{"', text.index("cudnn_backend_data")))[0]
     return {key: data[key] for key in ("operationGraph", "engine")}
 
 

@@ -65,6 +65,7 @@ std::string inPlainWords(const std::string& reason)
     // Conditions that cuDNN logs with no sentence, or with one that only its authors can read.
     static const std::vector<std::pair<std::string_view, std::string_view>> meanings{
         {"mmaNodeCount > 1", "it takes only one convolution in a graph"},
+        {"!is_correlation", "it fuses only cross-correlation, and the mode is convolution"},
         {"is_NHWC", "it needs channels-last (NHWC) tensors"},
         {"isNSpatialC_ordered", "it needs packed, channels-last (NHWC) tensors"},
         {"x_layout == \"TensorNHWC\"", "it needs channels-last (NHWC) tensors"},
