@@ -85,11 +85,8 @@ Config& Ledger::rowOf(const ConfigKey& key)
 bool Ledger::admits(const Config& config)
 {
     const bool passes = m_options.filter.whyNot(config, m_multipliesF32).empty();
-    if (const std::string why = pitfallOf(m_run.problem, config.key, m_run.environment.cudnnVersion); !why.empty()) {
-        Config spared = config;
-        spared.status = Status::Wrong;
-        spared.reasons = {"It was not run, since it would fault the GPU. " + why};
-        record(std::move(spared));
+    if (const auto row = spared(m_run.problem, config, m_run.environment.cudnnVersion)) {
+        record(*row);
         return false;
     }
     if (config.proposer != Proposer::Search) {

@@ -53,6 +53,14 @@ std::string pitfallOf(const Problem& problem, const ConfigKey& config, const std
     return {};
 }
 
+std::optional<Config> spared(const Problem& problem, Config config, const std::string& cudnnVersion)
+{
+    const std::string why = pitfallOf(problem, config.key, cudnnVersion);
+    config.status = Status::Wrong;
+    config.reasons = {"It was not run, since it would fault the GPU. " + why};
+    return why.empty() ? std::nullopt : std::optional(std::move(config));
+}
+
 std::string pitfallNote(const Run& run)
 {
     const Config* usual = run.firstWorking();

@@ -8,7 +8,10 @@ namespace opscope {
 /// Such a config is never run.
 std::string pitfallOf(const Problem& problem, const ConfigKey& config, const std::string& cudnnVersion);
 
-/// That of the run's default config, in sentences.
+/// The row that such a config gets in place of being run. Nothing if it may run.
+std::optional<Config> spared(const Problem& problem, Config config, const std::string& cudnnVersion);
+
+/// The pitfall of the run's default config, in sentences.
 std::string pitfallNote(const Run& run);
 
 } // namespace opscope

@@ -6,6 +6,7 @@
 #include "core/explain/split.h"
 #include "core/formats/document.h"
 #include "core/graph/simplify.h"
+#include "core/measure/pitfalls.h"
 #include "core/production/program.h"
 
 #include <fmt/format.h>
@@ -123,7 +124,12 @@ private:
             run.environment = answer ? answer->environment : run.environment;
         };
         put();
-        if (m_target.gpu && run.configs.front().works()) {
+        if (!run.configs.front().works()) {
+            return run;
+        }
+        if (const auto row = spared(run.problem, run.configs.front(), run.environment.cudnnVersion)) {
+            run.configs.front() = *row;
+        } else if (m_target.gpu) {
             request.action = protocol::Action::Screen;
             request.trials = {{.stages = {{.config = key, .notes = run.configs.front().notes}}}};
             put();

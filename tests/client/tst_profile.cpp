@@ -3,6 +3,7 @@
 #include "core/formats/shorthand.h"
 #include "core/measure/pitfalls.h"
 #include "core/measure/search.h"
+#include "core/production/report.h"
 #include "tests/support/support.h"
 
 #include <QTemporaryDir>
@@ -123,6 +124,8 @@ private slots:
         std::vector<std::string> warnings;
         const Plan plan = readPlan(orThrow(client.savePlan(problem, gpuTarget(0), key, false)).bytes, warnings);
         VERIFY_CONTAINS(str(pitfallOf({plan.graph}, plan.config, plan.cudnnVersion)), cause);
+        const ReportRequest report{.problem = problem, .config = key, .budget = Seconds(1)};
+        VERIFY_CONTAINS(str(orThrow(writeBugReport(client, report, gpuTarget(0)))), cause);
         QVERIFY(m_asked[Action::Screen].isEmpty() && m_asked[Action::Race].isEmpty() &&
                 m_asked[Action::Execute].isEmpty());
     }
