@@ -20,6 +20,7 @@ enum class Fault {
 struct Error {
     Fault fault = Fault::Input;
     std::string message;
+    bool connectionLost = false; ///< To a machine that had answered before.
 };
 
 template <typename T = void>
@@ -38,11 +39,16 @@ inline tl::unexpected<Error> fail(Error error)
 /// Unwinds a deeply nested reader or backend call. attempt() turns it back into a value at the module's edge.
 class Failure : public std::runtime_error {
 public:
-    Failure(Fault fault, const std::string& message) : std::runtime_error(message), m_fault(fault) {}
-    [[nodiscard]] Error error() const { return {m_fault, what()}; }
+    explicit Failure(const Error& error)
+        : std::runtime_error(error.message), m_fault(error.fault), m_connectionLost(error.connectionLost)
+    {
+    }
+    Failure(Fault fault, const std::string& message) : Failure(Error{fault, message}) {}
+    [[nodiscard]] Error error() const { return {m_fault, what(), m_connectionLost}; }
 
 private:
     Fault m_fault;
+    bool m_connectionLost;
 };
 
 template <typename Function>
@@ -65,7 +71,7 @@ template <typename T>
 T orThrow(Result<T> result)
 {
     if (!result) {
-        throw Failure(result.error().fault, result.error().message);
+        throw Failure(result.error());
     }
     if constexpr (!std::is_void_v<T>) {
         return std::move(*result);

@@ -43,7 +43,7 @@ std::vector<Entry> Builders::collect(Seconds wait)
     std::unique_lock lock(m_mutex);
     m_wake.wait_for(lock, wait, [&] { return !m_done.empty() || m_error; });
     if (m_error) {
-        throw Failure(m_error->fault, m_error->message);
+        throw Failure(*m_error);
     }
     return std::exchange(m_done, {});
 }

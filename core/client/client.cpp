@@ -136,7 +136,7 @@ Result<Profile> Client::profile(const Problem& problem, const Target& target, co
         Crew crew{.builders = workersFor(target, stop), .tracer = &m_tracer};
         crew.timer = std::exchange(crew.builders.front(), &m_spare);
         return runProfile(crew, problem, target, options, stop).map_error([&](Error error) {
-            if (error.message.starts_with("Lost the connection") && options.keepsProgress && !options.cache.empty()) {
+            if (error.connectionLost && options.keepsProgress && !options.cache.empty()) {
                 error.message += " What was measured is kept, and the same benchmark goes on from there.";
             }
             return error;

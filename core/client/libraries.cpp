@@ -30,7 +30,7 @@ void addLibraries(Run& run, const Target& target, const std::vector<std::string>
                          .problem = withoutPositions(run.problem),
                          .libraries = libraries});
     if (!answer) {
-        throw Failure(answer.error().error.fault, answer.error().error.message);
+        throw Failure(answer.error().error);
     }
     if (run.configs.empty() && !answer->configs.empty() && !run.findings.empty()) {
         run.configs.push_back({.key = ConfigKey::of(std::string(cudnnLibrary)),

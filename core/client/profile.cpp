@@ -109,7 +109,7 @@ private:
         made.candidates = std::move(keys);
         Answer answer = m_crew.timer->ask(made, m_stop);
         if (!answer && !answer.error().status) {
-            throw Failure(answer.error().error.fault, answer.error().error.message);
+            throw Failure(answer.error().error);
         }
         return answer ? std::move(answer->configs) : std::vector<Config>();
     }
@@ -325,7 +325,7 @@ private:
     {
         const Answer answer = m_crew.timer->ask(trialsOf(Action::Race, configs), m_stop);
         if (!answer && !answer.error().status && answer.error().error.fault != Fault::Refused) {
-            throw Failure(answer.error().error.fault, answer.error().error.message);
+            throw Failure(answer.error().error);
         }
         if (!answer) {
             m_crew.timer->restart();

@@ -170,9 +170,10 @@ Result<> Worker::startAtSite(const Command& worker, const std::stop_token& stop)
                 return;
             }
             if (after(wait) > deadline) {
-                throw Failure(Fault::Environment,
-                              fmt::format("{} {}: {}", known ? "Lost the connection to" : "Cannot reach",
-                                          m_site.describe(), *problem));
+                throw Failure({.fault = Fault::Environment,
+                               .message = fmt::format("{} {}: {}", known ? "Lost the connection to" : "Cannot reach",
+                                                      m_site.describe(), *problem),
+                               .connectionLost = known});
             }
             pause(wait, stop);
         }
@@ -197,8 +198,10 @@ Answer Worker::ask(const protocol::Request& request, const std::stop_token& stop
             m_settings.onNotice(fmt::format("The connection to {} broke. Connecting again.", m_site.describe()));
         }
     }
-    return tl::unexpected(Setback{
-        {Fault::Environment, fmt::format("Lost the connection to {}, {} times in a row.", m_site.describe(), tries)}});
+    return tl::unexpected(
+        Setback{{.fault = Fault::Environment,
+                 .message = fmt::format("Lost the connection to {}, {} times in a row.", m_site.describe(), tries),
+                 .connectionLost = true}});
 }
 
 std::optional<Answer> Worker::askOnce(const protocol::Request& request, const std::stop_token& stop, Seconds allowed)
