@@ -37,8 +37,8 @@ class Writer {
 public:
     std::string write(const Diagram& diagram, const std::string& title)
     {
-        for (const auto& wire : diagram.wires) {
-            draw(diagram, wire);
+        for (std::size_t wire = 0; const Course& course : diagram.courses()) {
+            draw(diagram.wires[wire++], course);
         }
         for (const auto& entry : diagram.boxes) {
             draw(entry.second);
@@ -77,31 +77,30 @@ private:
         return inferred ? R"(fill="#646c7a" font-style="italic")" : R"(fill="#1d2129")";
     }
 
-    void draw(const Diagram& diagram, const Diagram::Wire& wire)
+    void draw(const Diagram::Wire& wire, const Course& course)
     {
-        const auto end = [&](Id id, const std::string& port, bool isInput) {
-            const Diagram::Box& owner = diagram.boxes.at(id);
-            const Point place = owner.placeOf(port, isInput);
-            return Point{owner.at.x + place.x, owner.at.y + place.y};
-        };
-        const Point from = end(wire.source, wire.sourcePort, false);
-        const Point to =
-            wire.target != 0 ? end(wire.target, wire.targetPort, true) : Point{from.x + Diagram::arrowLength, from.y};
-        const double pull = Diagram::pull(to.x - from.x);
-        m_body += fmt::format(
-            R"(<path d="M{:.1f} {:.1f}C{:.1f} {:.1f} {:.1f} {:.1f} {:.1f} {:.1f}" fill="none" stroke="#7c8594" stroke-width="1.6"{}/>)"
-            "\n",
-            from.x, from.y, from.x + pull, from.y, to.x - pull, to.y, to.x, to.y,
-            wire.isVirtual ? R"( stroke-dasharray="6 3")" : "");
+        const Point from = course.front();
+        const Point to = course.back();
+        std::string path = fmt::format("M{:.1f} {:.1f}", from.x, from.y);
+        for (std::size_t i = 1; i < course.size(); ++i) {
+            const double pull = pullBetween(course[i - 1], course[i]);
+            const Point first{course[i - 1].x + pull, course[i - 1].y};
+            const Point second{course[i].x - pull, course[i].y};
+            path += fmt::format("C{:.1f} {:.1f} {:.1f} {:.1f} {:.1f} {:.1f}", first.x, first.y, second.x, second.y,
+                                course[i].x, course[i].y);
+            reach(first);
+            reach(second);
+        }
+        m_body += fmt::format(R"(<path d="{}" fill="none" stroke="#7c8594" stroke-width="1.6"{}/>)"
+                              "\n",
+                              path, wire.isVirtual ? R"( stroke-dasharray="6 3")" : "");
         if (wire.target == 0) {
             m_body += fmt::format(R"(<path d="M{:.1f} {:.1f}l-8 -4.5v9z" fill="#7c8594"/>)"
                                   "\n",
                                   to.x + 6, to.y);
         }
-        reach({from.x + pull, from.y});
-        reach({to.x - pull, to.y});
         const auto lines = wire.label.empty() ? std::vector<std::string>() : split(wire.label, '\n');
-        double y = to.y < from.y - 8 ? from.y + 13 : from.y - 11 * static_cast<double>(lines.size()) + 5;
+        double y = course[1].y < from.y - 8 ? from.y + 13 : from.y - 11 * static_cast<double>(lines.size()) + 5;
         for (const std::string& line : lines) {
             text({from.x + 8, std::exchange(y, y + 11)}, line, 9, 400, shapeStyle(wire.inferred));
             reach({from.x + 8 + 9 * advance * static_cast<double>(line.size()), y});

@@ -174,10 +174,26 @@ Diagram::Diagram(const Graph& graph, const Analysis& analysis)
     }
 }
 
-double Diagram::pull(double distance)
+std::vector<Course> Diagram::courses() const
 {
-    // A wire that runs backwards swings out far enough to be seen leaving its port.
-    return distance >= 0 ? distance * 0.55 : std::min(60 - distance / 2, 160.0);
+    Router router;
+    for (const auto& entry : boxes) {
+        router.avoid(entry.second.at, entry.second.height);
+    }
+    const auto end = [&](Id id, const std::string& port, bool isInput) {
+        const Box& owner = boxes.at(id);
+        const Point place = owner.placeOf(port, isInput);
+        return Point{owner.at.x + place.x, owner.at.y + place.y};
+    };
+    std::vector<Course> all;
+    all.reserve(wires.size());
+    for (const Wire& wire : wires) {
+        const Point from = end(wire.source, wire.sourcePort, false);
+        const Point to =
+            wire.target != 0 ? end(wire.target, wire.targetPort, true) : Point{from.x + arrowLength, from.y};
+        all.push_back(router.route(wire.tensor, from, to));
+    }
+    return all;
 }
 
 unsigned Diagram::colourOf(const std::string& category)

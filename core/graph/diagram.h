@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/graph/analysis.h"
+#include "core/graph/routing.h"
 
 namespace opscope {
 
@@ -54,8 +55,9 @@ struct Diagram {
     /// Boxes with no position are at the origin.
     Diagram(const Graph& graph, const Analysis& analysis);
 
-    /// How far a wire's control points lie from its ends, for that distance from left to right.
-    static double pull(double distance);
+    /// One for each wire, in their order.
+    [[nodiscard]] std::vector<Course> courses() const;
+
     /// As 0xRRGGBB.
     static unsigned colourOf(const std::string& category);
     /// The messages of the findings, by the box that each points at: for a result, that of the node which writes it.

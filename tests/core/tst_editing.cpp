@@ -33,6 +33,44 @@ std::set<Id> allBoxes(const Graph& graph)
     return boxes;
 }
 
+/// Nodes of all heights, whose inputs are any of the earlier tensors.
+Graph withSkipConnections(std::mt19937& random)
+{
+    Graph graph = readShorthand("matmul a=2x4x5 b=2x5x6");
+    for (int count = 0; count < 10; ++count) {
+        const auto earlier = graph.tensors;
+        const Id id = edit::addNode(graph, pick(catalogue(), random), Point{});
+        const Node node = graph.nodes.at(id);
+        for (const auto* port : presentPorts(operationOf(node).inputs, node)) {
+            std::ignore = edit::connect(graph, pick(earlier, random).first, id, port->name);
+        }
+    }
+    return graph;
+}
+
+bool runsBehindABox(const Course& course, const Diagram& diagram)
+{
+    for (std::size_t i = 1; i < course.size(); ++i) {
+        const auto [from, to] = std::pair(course[i - 1], course[i]);
+        const double pull = pullBetween(from, to);
+        for (int step = 1; step < 50; ++step) {
+            const double t = step / 50.0;
+            const auto cubic = [t, u = 1 - t](double a, double b, double c, double d) {
+                return u * u * u * a + 3 * u * t * (u * b + t * c) + t * t * t * d;
+            };
+            const Point at{cubic(from.x, from.x + pull, to.x - pull, to.x), cubic(from.y, from.y, to.y, to.y)};
+            if (std::ranges::any_of(diagram.boxes, [&](const auto& entry) {
+                    const Diagram::Box& one = entry.second;
+                    return at.x > one.at.x && at.x < one.at.x + box::width && at.y > one.at.y &&
+                           at.y < one.at.y + one.height;
+                })) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 } // namespace
 
 class EditingTest : public QObject {
@@ -172,6 +210,34 @@ private slots:
             });
             QCOMPARE(str(best->id), id);
         }
+    }
+
+    void noWireOfATidyGraphRunsBehindABox()
+    {
+        std::mt19937 random(11);
+        std::ptrdiff_t detours = 0;
+        for (int trial = 0; trial < 100; ++trial) {
+            Problem problem{withSkipConnections(random)};
+            arrange(problem.graph);
+            const Diagram diagram(problem.graph, analyse(problem));
+            for (const Course& course : diagram.courses()) {
+                QVERIFY2(!runsBehindABox(course, diagram), qPrintable(QString::number(trial)));
+                detours += course.size() > 2 ? 1 : 0;
+            }
+        }
+        QVERIFY(detours > 20);
+    }
+
+    void detoursShareALevelOnlyForOneTensor()
+    {
+        Router router;
+        router.avoid({100, 0}, 80);
+        const auto level = [&](Id tensor) { return router.route(tensor, {0, 50}, {400, 60}).at(1).y; };
+        const double first = level(1);
+        QVERIFY(first > 80);
+        QVERIFY(level(2) > first);
+        QCOMPARE(level(1), first);
+        QCOMPARE(router.route(3, {0, -50}, {400, -30}).size(), 2U);
     }
 
     void aDiagramNamesRowMajorAsItsFieldDoes()

@@ -17,12 +17,6 @@ std::string program(const char* name)
     return executableDirectory().parent_path() / "bin" / name;
 }
 
-template <typename Items>
-const auto& pick(const Items& items, std::mt19937& random)
-{
-    return *std::next(items.begin(), static_cast<std::ptrdiff_t>(random() % items.size()));
-}
-
 } // namespace
 
 WorkerSettings settings()

@@ -32,6 +32,12 @@ Graph single(const std::string& operation, const std::map<std::string, Shape>& i
 Node& onlyNode(Graph& graph);
 Tensor& tensorOn(Graph& graph, const std::string& port);
 
+template <typename Items>
+const auto& pick(const Items& items, std::mt19937& random)
+{
+    return *std::next(items.begin(), static_cast<std::ptrdiff_t>(random() % items.size()));
+}
+
 /// Makes one edit such as a user might, which may well leave the graph invalid.
 void editAtRandom(Graph& graph, std::mt19937& random);
 

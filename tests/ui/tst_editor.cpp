@@ -176,6 +176,26 @@ private slots:
         QVERIFY(window.graph() == before);
     }
 
+    void aSkipConnectionGoesRoundTheBoxesAndTakesANode()
+    {
+        Window& window = withExample();
+        window.drag(window.portPoint(node("conv"), "Y", false), window.portPoint(node("bias"), "IN_1", true));
+        Window::press("Ctrl+L Home");
+        const ui::WireItem* skip = scene().wireInto({node("bias"), "IN_1"});
+        QCOMPARE(skip->look().source, node("conv"));
+        const QRectF passed = scene().box(node("scale"))->body();
+        QVERIFY(!skip->shape().intersects(passed));
+        window.photograph("skip-connection");
+
+        const QRectF column(passed.center().x(), -1000, 1, 2000);
+        QPainterPath strip;
+        strip.addRect(column);
+        window.doubleClickCanvas(
+            window.canvas().mapFromScene(skip->shape().intersected(strip).boundingRect().center()));
+        Window::enter("exp");
+        QCOMPARE(scene().wireInto({node("bias"), "IN_1"})->look().source, node("exp"));
+    }
+
     void aWireTakesANodeByDoubleClickByTabAndFromThePalette()
     {
         Window& window = withExample();

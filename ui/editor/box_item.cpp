@@ -1,6 +1,7 @@
 #include "ui/editor/box_item.h"
 
 #include "core/graph/arrange.h"
+#include "ui/editor/geometry.h"
 #include "ui/strings.h"
 #include "ui/theme.h"
 
@@ -14,11 +15,6 @@ constexpr double portReach = 11;
 constexpr double cornerRadius = 6;
 constexpr double padding = 10;
 constexpr QSizeF complaintSize(box::width + 70, 54);
-
-QPointF toPointF(Point point)
-{
-    return {point.x, point.y};
-}
 
 } // namespace
 

@@ -1,6 +1,7 @@
 #include "ui/editor/graph_scene.h"
 
 #include "core/base/text.h"
+#include "ui/editor/geometry.h"
 #include "ui/strings.h"
 
 #include <QGraphicsSceneHelpEvent>
@@ -184,11 +185,19 @@ void GraphScene::sync()
 
 void GraphScene::routeWires()
 {
+    Router router;
+    for (const auto& [id, item] : m_boxes) {
+        // Not one that is being dragged, or a wire would dodge the node that is to be dropped on it.
+        if (const Diagram::Box& look = item->look(); item->pos() == toPointF(look.at)) {
+            router.avoid(look.at, look.height);
+        }
+    }
     for (const auto& [socket, wire] : m_wires) {
         const Diagram::Wire& look = wire->look();
         const QPointF from = box(look.source)->portPlace(look.sourcePort, false);
-        wire->setEnds(from, look.target != 0 ? box(look.target)->portPlace(look.targetPort, true)
-                                             : from + QPointF(Diagram::arrowLength, 0));
+        const QPointF to = look.target != 0 ? box(look.target)->portPlace(look.targetPort, true)
+                                            : from + QPointF(Diagram::arrowLength, 0);
+        wire->setCourse(router.route(look.tensor, {from.x(), from.y()}, {to.x(), to.y()}));
     }
 }
 

@@ -69,7 +69,11 @@ WireDraft::Outcome WireDraft::moveTo(QPointF place)
 
     const QPointF fixed = m_scene.box(m_anchor.box)->portPlace(m_anchor.port.name, backwards);
     const QPointF loose = outcome.into ? m_scene.box(other->box)->portPlace(other->port.name, !backwards) : place;
-    m_item.setEnds(backwards ? loose : fixed, backwards ? fixed : loose);
+    Course course{{fixed.x(), fixed.y()}, {loose.x(), loose.y()}};
+    if (backwards) {
+        std::ranges::reverse(course);
+    }
+    m_item.setCourse(std::move(course));
     m_item.setMark(outcome.refusal.isEmpty() ? WireItem::Mark::Target : WireItem::Mark::Refused);
     m_item.show();
     if (m_unplugged) {

@@ -1,5 +1,6 @@
 #include "ui/editor/wire_item.h"
 
+#include "ui/editor/geometry.h"
 #include "ui/strings.h"
 #include "ui/theme.h"
 
@@ -29,10 +30,10 @@ void WireItem::setLook(Diagram::Wire look)
     }
 }
 
-void WireItem::setEnds(QPointF from, QPointF to)
+void WireItem::setCourse(Course course)
 {
-    if (QLineF(from, to) != m_ends) {
-        m_ends = {from, to};
+    if (course != m_course) {
+        m_course = std::move(course);
         layOut();
     }
 }
@@ -45,7 +46,7 @@ void WireItem::setMark(Mark mark)
 
 double WireItem::distanceTo(QPointF place) const
 {
-    constexpr int steps = 48;
+    const auto steps = static_cast<int>(std::clamp(m_path.length() / 6, 48.0, 2000.0));
     double least = HUGE_VAL;
     for (int step = 0; step <= steps; ++step) {
         least = std::min(least, QLineF(m_path.pointAtPercent(static_cast<double>(step) / steps), place).length());
@@ -56,9 +57,7 @@ double WireItem::distanceTo(QPointF place) const
 void WireItem::layOut()
 {
     prepareGeometryChange();
-    const QPointF pull(Diagram::pull(m_ends.dx()), 0);
-    m_path = QPainterPath(m_ends.p1());
-    m_path.cubicTo(m_ends.p1() + pull, m_ends.p2() - pull, m_ends.p2());
+    m_path = pathOf(m_course);
 
     // The width is an estimate from above: measuring would lay out the text of wires that nobody looks at.
     const std::string& text = m_look.label;
@@ -66,7 +65,7 @@ void WireItem::layOut()
     const QSizeF size(5.8 * static_cast<double>(std::max(cut, text.size() - cut)),
                       cut < text.size() ? 2 * lineHeight : lineHeight);
     // On the side that the wire bends away from.
-    m_label = {m_ends.p1() + QPointF(8, m_ends.dy() < -8 ? 3 : -size.height() - 3), size};
+    m_label = {toPointF(m_course[0]) + QPointF(8, m_course[1].y < m_course[0].y - 8 ? 3 : -size.height() - 3), size};
     m_bounds = m_path.controlPointRect().adjusted(-8, -8, 8, 8).united(m_label);
 }
 
@@ -88,7 +87,7 @@ void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
     }
     painter->strokePath(m_path, QPen(colour, marked ? 2.8 : 1.6, m_look.isVirtual ? Qt::DashLine : Qt::SolidLine));
     if (m_look.target == 0) {
-        const QPointF end = m_ends.p2();
+        const QPointF end = toPointF(m_course.back());
         painter->setPen(Qt::NoPen);
         painter->setBrush(colour);
         painter->drawPolygon(QPolygonF({end + QPointF(6, 0), end + QPointF(-2, -4.5), end + QPointF(-2, 4.5)}));

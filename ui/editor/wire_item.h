@@ -19,7 +19,7 @@ public:
     /// With no target, it ends in an arrow: a result of the graph, or a wire that is being drawn.
     void setLook(Diagram::Wire look);
     [[nodiscard]] const Diagram::Wire& look() const { return m_look; }
-    void setEnds(QPointF from, QPointF to);
+    void setCourse(Course course);
     void setMark(Mark mark);
     [[nodiscard]] double distanceTo(QPointF place) const;
 
@@ -32,7 +32,7 @@ private:
     void layOut();
 
     Diagram::Wire m_look;
-    QLineF m_ends;
+    Course m_course = Course(2);
     QPainterPath m_path;
     QRectF m_label;
     QRectF m_bounds;

@@ -4,6 +4,7 @@
 #include "core/graph/arrange.h"
 #include "core/graph/diagram.h"
 #include "core/graph/offers.h"
+#include "ui/editor/geometry.h"
 #include "ui/strings.h"
 #include "ui/theme.h"
 
@@ -31,18 +32,9 @@ void sketch(QPainter& painter, const QRectF& room, const Diagram& diagram)
     painter.translate(room.center());
     painter.scale(scale, scale);
     painter.translate(-all.center());
-    for (const Diagram::Wire& wire : diagram.wires) {
-        if (wire.target != 0) {
-            const auto end = [&](Id id, const std::string& port, bool isInput) {
-                const Point place = diagram.boxes.at(id).placeOf(port, isInput);
-                return bodyOf(diagram.boxes.at(id)).topLeft() + QPointF(place.x, place.y);
-            };
-            const QPointF from = end(wire.source, wire.sourcePort, false);
-            const QPointF to = end(wire.target, wire.targetPort, true);
-            const QPointF pull(Diagram::pull(to.x() - from.x()), 0);
-            QPainterPath path(from);
-            path.cubicTo(from + pull, to - pull, to);
-            painter.strokePath(path, QPen(theme.wire, 1 / scale));
+    for (std::size_t wire = 0; const Course& course : diagram.courses()) {
+        if (diagram.wires[wire++].target != 0) {
+            painter.strokePath(pathOf(course), QPen(theme.wire, 1 / scale));
         }
     }
     painter.setPen(Qt::NoPen);
