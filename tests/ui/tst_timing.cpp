@@ -10,6 +10,7 @@
 #include <QApplication>
 #include <QComboBox>
 #include <QDialog>
+#include <QHeaderView>
 #include <QLabel>
 #include <QLineEdit>
 #include <QPlainTextEdit>
@@ -96,6 +97,30 @@ private slots:
         const auto& front = chart.scatter().lines.at(0).points;
         QVERIFY(std::ranges::is_sorted(front, std::greater(), &QPointF::y));
         QVERIFY(front.last().y() > pointOf(chart, Role::Bad).at.y());
+    }
+
+    void aClickOnAHeadingSortsByTextOrByNumber()
+    {
+        Window window;
+        window.choose(":/examples/h100.results");
+        const auto clickHeading = [&](int column) {
+            const QHeaderView* header = window.table().header();
+            QTest::mouseClick(header->viewport(), Qt::LeftButton, {},
+                              {header->sectionViewportPosition(column) + 20, 8});
+            QStringList cells;
+            for (int row = 0; row < window.table().model()->rowCount(); ++row) {
+                cells << window.cell(row, column);
+            }
+            return cells;
+        };
+        const QStringList tags = clickHeading(Column::Tag);
+        QVERIFY(tags.size() > 20 && std::ranges::is_sorted(tags));
+        QVERIFY(std::ranges::is_sorted(clickHeading(Column::Tag), std::greater()));
+
+        const QStringList medians = clickHeading(Column::Median);
+        QVERIFY(medians.first().toDouble() > 0);
+        QVERIFY(std::ranges::is_sorted(medians, {},
+                                       [](const QString& text) { return text.isEmpty() ? 1e9 : text.toDouble(); }));
     }
 
     void chartsZoomResetAndExport()

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 #include <span>
 
 namespace opscope::ui {
@@ -48,6 +49,7 @@ void RunModel::setRun(const Run& run)
     const auto install = [&] {
         m_run = run;
         m_rows = std::move(rows);
+        m_sortKeys.assign(m_columns.size(), {});
     };
     if (!grows) {
         beginResetModel();
@@ -121,11 +123,35 @@ QVariant RunModel::data(const QModelIndex& index, int role) const
 
 bool RunModel::comesBefore(int row, int other, int column) const
 {
-    constexpr double last = std::numeric_limits<double>::max();
-    const Cell& a = m_rows[row].cells[column];
-    const Cell& b = m_rows[other].cells[column];
-    return m_columns[column].numeric || a.number || b.number ? a.number.value_or(last) < b.number.value_or(last)
-                                                             : a.text < b.text;
+    std::vector<double>& keys = m_sortKeys[column];
+    if (keys.empty()) {
+        keys = sortKeysOf(column);
+    }
+    return keys[row] < keys[other];
+}
+
+std::vector<double> RunModel::sortKeysOf(int column) const
+{
+    std::vector<double> keys;
+    keys.reserve(m_rows.size());
+    bool byNumber = m_columns[column].numeric;
+    for (const Row& row : m_rows) {
+        byNumber = byNumber || row.cells[column].number;
+        keys.push_back(row.cells[column].number.value_or(std::numeric_limits<double>::max()));
+    }
+    if (!byNumber) {
+        std::map<QString, std::vector<std::size_t>> rowsByText;
+        for (std::size_t row = 0; row < m_rows.size(); ++row) {
+            rowsByText[m_rows[row].cells[column].text].push_back(row);
+        }
+        for (int rank = 0; const auto& entry : rowsByText) {
+            for (const std::size_t row : entry.second) {
+                keys[row] = rank;
+            }
+            ++rank;
+        }
+    }
+    return keys;
 }
 
 bool RunModel::hasAll(int row, const std::vector<std::string>& words) const

@@ -30,7 +30,7 @@ protected:
     };
     struct Cell {
         QString text;
-        std::optional<double> number; ///< Sorts in place of the text. In a numeric column, cells with none come last.
+        std::optional<double> number; ///< Sorts in place of the text. In a column with any, cells with none come last.
         std::optional<Status> status; ///< Colours the text.
     };
     struct Row {
@@ -45,9 +45,13 @@ protected:
     [[nodiscard]] virtual QString detailsOf(const Run& run, int row) const = 0;
 
 private:
+    [[nodiscard]] std::vector<double> sortKeysOf(int column) const;
+
     std::vector<Column> m_columns;
     Run m_run;
     std::vector<Row> m_rows;
+    /// By column, made when first needed. A sort that went to the cells would spend its time on cache misses.
+    mutable std::vector<std::vector<double>> m_sortKeys;
 };
 
 /// Sorts and filters straight from the model's rows: through QVariants, a large table would take several times as long.
