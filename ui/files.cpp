@@ -47,7 +47,7 @@ Files::Files(QWidget& window, EditorDocument& document, Inquiry& inquiry, Banner
 
 QString Files::shortList(const std::vector<std::string>& sentences)
 {
-    return qs(elided(join(sentences, " "), 900));
+    return qs(elided(join(sentences, " "), 900)).trimmed();
 }
 
 bool Files::confirmDiscard()

@@ -19,10 +19,14 @@ QString nameOf(const QString& path)
     return QFileInfo(path).fileName();
 }
 
-std::vector<std::string> describe(const SavedPlan& plan)
+/// The gravest first, because the banner cuts a long text short.
+std::vector<std::string> describe(const SavedPlan& plan, const std::vector<std::string>& notices = {})
 {
     const Environment& environment = plan.execution.environment;
-    return {"For " + environment.describe() + ".", planCaveat(environment)};
+    std::vector<std::string> sentences{plan.pitfall, "For " + environment.describe() + "."};
+    sentences.insert(sentences.end(), notices.begin(), notices.end());
+    sentences.push_back(planCaveat(environment));
+    return sentences;
 }
 
 } // namespace
@@ -57,7 +61,8 @@ void Files::savePlan(const ConfigKey& config)
         perform(tr("Building %1…").arg(tag), tr("No plan was saved"), [=](Client& client, const auto& stop) {
             const SavedPlan plan = orThrow(client.savePlan(problem, target, config, false, stop));
             orThrow(writeFile(toPath(path), plan.bytes));
-            return Outcome{tr("Saved %1 as %2").arg(qs(plan.config.key.tag()), nameOf(path)), describe(plan)};
+            return Outcome{tr("Saved %1 as %2").arg(qs(plan.config.key.tag()), nameOf(path)), describe(plan),
+                           plan.pitfall.empty() ? Tone::Good : Tone::Doubt};
         });
     }
 }
@@ -91,10 +96,8 @@ void Files::rebuildPlan()
         std::vector<std::string> notices;
         const SavedPlan saved = orThrow(rebuild(client, plan, target, notices, stop));
         orThrow(writeFile(toPath(path), saved.bytes));
-        Outcome outcome{tr("Saved %1 as %2").arg(qs(saved.config.key.tag()), nameOf(path)), describe(saved),
-                        notices.empty() ? Tone::Good : Tone::Doubt};
-        outcome.sentences.insert(outcome.sentences.begin() + 1, notices.begin(), notices.end());
-        return outcome;
+        return Outcome{tr("Saved %1 as %2").arg(qs(saved.config.key.tag()), nameOf(path)), describe(saved, notices),
+                       notices.empty() && saved.pitfall.empty() ? Tone::Good : Tone::Doubt};
     });
 }
 
@@ -132,10 +135,10 @@ void Files::exportProgram(Language language, const ConfigKey& config)
         m_banner.say(Tone::Bad, tr("Not exported"), qs(ours.error().message));
         return;
     }
-    const Program wanted{.problem = m_document.problem(),
-                         .language = language,
-                         .config = config,
-                         .origin = m_inquiry.run() ? m_inquiry.run()->environment.describe() : ""};
+    Program wanted{.problem = m_document.problem(), .language = language, .config = config};
+    if (m_inquiry.run()) {
+        wanted.setOrigin(m_inquiry.run()->environment);
+    }
     const Target target = m_inquiry.target();
     const bool cpp = language == Language::Cpp;
     const QString path = askWhere(tr("Export a program that runs %1").arg(qs(config.tag())),
@@ -150,11 +153,13 @@ void Files::exportProgram(Language language, const ConfigKey& config)
             const SavedPlan plan = orThrow(client.savePlan(program.problem, target, config, false, stop));
             orThrow(writeFile(toPath(path + ".plan"), plan.bytes));
             program.planFile = toPath(path + ".plan").filename();
-            program.origin = plan.execution.environment.describe();
+            program.setOrigin(plan.execution.environment);
             remark = why + ", so it loads " + program.planFile + ", which is saved beside it.";
         }
         orThrow(writeFile(toPath(path), orThrow(writeProgram(program))));
-        return Outcome{tr("Exported %1").arg(nameOf(path)), {remark}};
+        const std::string pitfall = program.pitfall();
+        return Outcome{
+            tr("Exported %1").arg(nameOf(path)), {pitfall, remark}, pitfall.empty() ? Tone::Good : Tone::Doubt};
     });
 }
 

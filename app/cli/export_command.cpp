@@ -87,12 +87,13 @@ Export asProgram(const Input& input, const Options& options)
     const auto build = [&] {
         SavedPlan saved = orThrow(client.savePlan(program.problem, target(), program.config));
         program.config = saved.config.key;
-        program.origin = saved.execution.environment.describe();
+        program.setOrigin(saved.execution.environment);
         plan = std::move(saved.bytes);
     };
     const bool isThePlans = input.plan && program.config == input.plan->config && !options.target;
     if (isThePlans) {
         program.origin = input.plan->describeOrigin();
+        program.cudnnVersion = input.plan->cudnnVersion;
         plan = input.plan->bytes;
     } else if (!program.config) {
         const Run run = orThrow(client.survey(program.problem, target()));
@@ -102,13 +103,14 @@ Export asProgram(const Input& input, const Options& options)
                                                       verdicts.name(run.verdict), run.findings.at(0).message));
         }
         program.config = run.firstWorking()->key;
-        program.origin = run.environment.describe();
+        program.setOrigin(run.environment);
     } else if (input.format == Format::Results && !options.config && !options.target) {
-        program.origin = input.runs[index].environment.describe();
+        program.setOrigin(input.runs[index].environment);
     } else {
-        program.origin = confirm(client, program.problem, target(), *program.config).describe();
+        program.setOrigin(confirm(client, program.problem, target(), *program.config));
     }
 
+    notice(program.pitfall());
     const std::string why = whyPlanIsNeeded(program);
     if (why.empty() && !options.loadPlan) {
         return {orThrow(writeProgram(program))};

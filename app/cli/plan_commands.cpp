@@ -62,6 +62,7 @@ Json planToJson(const Plan& plan, const std::vector<Binding>& tensors, const std
               {"cudnn", plan.cudnnVersion},
               {"cudnn_frontend", plan.frontendVersion},
               {"kernels", plan.kernels},
+              {"pitfall", plan.pitfall()},
               {"tensors", Json::array()}};
     for (const auto& tensor : tensors) {
         json["tensors"].push_back({{"uid", tensor.facts.uid},
@@ -79,12 +80,12 @@ Json planToJson(const Plan& plan, const std::vector<Binding>& tensors, const std
 ExitStatus keep(const SavedPlan& saved, const Options& options)
 {
     orThrow(writeFile(*options.output, saved.bytes));
-    if (const std::string caveat = planCaveat(saved.execution.environment); !caveat.empty()) {
-        notice(caveat);
-    }
+    notice(saved.pitfall);
+    notice(planCaveat(saved.execution.environment));
     if (options.json) {
         Json json = executionToJson(saved.config.key, saved.execution);
         json["file"] = *options.output;
+        json["pitfall"] = saved.pitfall;
         json["workspace_bytes"] = saved.config.workspace.value_or(0);
         printData(prettyJson(json));
         return Yes;
@@ -182,11 +183,14 @@ ExitStatus checkPlans(const Options& options)
         const Environment here = plan ? environments.at(plan->sm) : Environment();
         const auto reasons = plan ? plan->misfits(here.device, here.sm, here.cudnnVersion) : std::vector{fault};
         const std::string config = plan ? plan->config.tag() : "";
+        const std::string pitfall = plan ? plan->pitfall() : "";
+        notice(pitfall.empty() ? "" : path.string() + ": " + pitfall);
         json["fits"] = json["fits"].get<bool>() && reasons.empty();
         json["plans"].push_back({{"file", path.string()},
                                  {"config", config},
                                  {"fits", reasons.empty()},
                                  {"reasons", reasons},
+                                 {"pitfall", pitfall},
                                  {"environment", plan ? toJson(here) : Json()}});
         table.add({path.string(), config, plan ? here.describe() : "", reasons.empty() ? "yes" : "no"}, reasons);
     }
@@ -205,6 +209,7 @@ ExitStatus showPlan(const Options& options)
     for (const auto& finding : analysis.findings) {
         notice("The plan's graph is invalid: " + finding.message);
     }
+    notice(plan.pitfall());
     const auto tensors = analysis.valid() ? bindings(plan.graph, analysis) : std::vector<Binding>();
     std::vector<std::string> operations;
     operations.reserve(analysis.order.size());

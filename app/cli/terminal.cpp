@@ -43,7 +43,9 @@ void printLine(std::string_view text)
 
 void notice(std::string_view text)
 {
-    write(stderr, "opscope: " + printable(text) + "\n");
+    if (!text.empty()) {
+        write(stderr, "opscope: " + printable(text) + "\n");
+    }
 }
 
 void progress(std::string_view text)

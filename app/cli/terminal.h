@@ -10,6 +10,7 @@ namespace opscope::cli {
 /// Byte for byte, for formats that do their own escaping.
 void printData(std::string_view data);
 void printLine(std::string_view text = {});
+/// Empty text prints nothing.
 void notice(std::string_view text);
 /// A line that the next output replaces. Shown only on a terminal.
 void progress(std::string_view text);

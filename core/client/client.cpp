@@ -248,7 +248,10 @@ Result<SavedPlan> Client::savePlan(const Problem& problem, const Target& target,
                           fmt::format("{} builds, but cuDNN cannot serialize it: {}", config->tag(), reply.whyNoPlan));
         }
         const Config& built = reply.configs.front();
-        return SavedPlan{std::move(reply.plan), built, {reply.environment, reply.outputs, built.samples}};
+        return SavedPlan{std::move(reply.plan),
+                         built,
+                         {reply.environment, reply.outputs, built.samples},
+                         pitfallNote(problem, built.key, reply.environment.cudnnVersion)};
     });
 }
 

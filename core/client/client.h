@@ -24,6 +24,7 @@ struct SavedPlan {
     std::string bytes;
     Config config;
     Execution execution; ///< Has samples and outputs only if the plan was run before it was saved.
+    std::string pitfall; ///< Says so if running it would fault the GPU.
 };
 
 /// Puts questions to a pool of workers. The calls block, and are for one thread at a time.

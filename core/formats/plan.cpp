@@ -4,6 +4,7 @@
 #include "core/formats/frontend_json.h"
 #include "core/formats/plan_backend.h"
 #include "core/graph/catalogue.h"
+#include "core/measure/pitfalls.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -96,6 +97,11 @@ void readBackendData(const JsonView& backend, Plan& plan)
 std::string Plan::describeOrigin() const
 {
     return fmt::format("{} (sm{}), cuDNN {}, cudnn-frontend {}", device, sm, cudnnVersion, frontendVersion);
+}
+
+std::string Plan::pitfall() const
+{
+    return pitfallNote({graph}, config, cudnnVersion);
 }
 
 std::vector<std::string> Plan::misfits(const std::string& otherDevice, std::int64_t otherSm,

@@ -38,6 +38,9 @@ std::string pitfallOf(const Problem& problem, const ConfigKey& config, const std
             continue;
         }
         const Analysis analysis = analyse(problem);
+        if (!analysis.valid()) {
+            return {};
+        }
         const NodeFacts known{node, analysis};
         if (gathers && known.on("TokenIndex").type != DataType::Int64) {
             return fmt::format("Before cuDNN 9.21, engine 7 reads {} as i64 whatever its type. Give it that type",
@@ -61,11 +64,16 @@ std::optional<Config> spared(const Problem& problem, Config config, const std::s
     return why.empty() ? std::nullopt : std::optional(std::move(config));
 }
 
+std::string pitfallNote(const Problem& problem, const ConfigKey& config, const std::string& cudnnVersion)
+{
+    const std::string why = pitfallOf(problem, config, cudnnVersion);
+    return why.empty() ? "" : fmt::format("Running {} would fault the GPU. {}.", config.tag(), why);
+}
+
 std::string pitfallNote(const Run& run)
 {
     const Config* usual = run.firstWorking();
-    const std::string why = usual ? pitfallOf(run.problem, usual->key, run.environment.cudnnVersion) : "";
-    return why.empty() ? "" : fmt::format("Running {} would fault the GPU. {}.", usual->key.tag(), why);
+    return usual ? pitfallNote(run.problem, usual->key, run.environment.cudnnVersion) : "";
 }
 
 } // namespace opscope

@@ -11,7 +11,9 @@ std::string pitfallOf(const Problem& problem, const ConfigKey& config, const std
 /// The row that such a config gets in place of being run. Nothing if it may run.
 std::optional<Config> spared(const Problem& problem, Config config, const std::string& cudnnVersion);
 
-/// The pitfall of the run's default config, in sentences.
+/// The pitfall in sentences, for whoever takes the config out of OpScope's hands. Empty if there is none.
+std::string pitfallNote(const Problem& problem, const ConfigKey& config, const std::string& cudnnVersion);
+/// That of the run's default config.
 std::string pitfallNote(const Run& run);
 
 } // namespace opscope

@@ -86,6 +86,9 @@ std::pair<Manifest::Entry, std::string> buildWinner(Client& client, const Run& r
         notices.push_back(fmt::format("It was timed and checked on {}, but its plan is for {}.",
                                       run.environment.describe(), built.describe()));
     }
+    if (!saved.pitfall.empty()) {
+        notices.push_back(saved.pitfall);
+    }
     return {{.graph = run.problem.graph.name,
              .checksum = checksum(saved.bytes),
              .config = saved.config.key.tag(),

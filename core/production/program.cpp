@@ -1,6 +1,7 @@
 #include "core/production/program.h"
 
 #include "core/base/text.h"
+#include "core/measure/pitfalls.h"
 #include "core/production/listing.h"
 #include "core/production/program_frames.h"
 
@@ -105,6 +106,9 @@ std::string heading(const Program& program)
                                : "The plan is for that architecture and cuDNN alone. It holds GPU code: load only one "
                                  "that you trust.");
     }
+    if (const std::string pitfall = program.pitfall(); !pitfall.empty()) {
+        lines.push_back("WARNING: " + literal(pitfall)); // It holds a tensor's name.
+    }
     lines.emplace_back("");
     if (python) {
         lines.emplace_back("  pip install nvidia-cudnn-frontend==1.23.0 torch   (PyTorch only holds the buffers)");
@@ -126,6 +130,17 @@ std::string heading(const Program& program)
 }
 
 } // namespace
+
+void Program::setOrigin(const Environment& environment)
+{
+    origin = environment.describe();
+    cudnnVersion = environment.cudnnVersion;
+}
+
+std::string Program::pitfall() const
+{
+    return config ? pitfallNote(problem, *config, cudnnVersion) : "";
+}
 
 std::string whyPlanIsNeeded(const Program& program)
 {

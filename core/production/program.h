@@ -1,7 +1,6 @@
 #pragma once
 
-#include "core/graph/graph.h"
-#include "core/measure/config.h"
+#include "core/measure/run.h"
 
 namespace opscope {
 
@@ -14,6 +13,11 @@ struct Program {
     std::optional<ConfigKey> config; ///< With none, cuDNN's heuristics choose.
     std::string planFile;            ///< If there is one, the program loads it and builds nothing.
     std::string origin;              ///< The GPU and the cuDNN that the config was chosen on. May be empty.
+    std::string cudnnVersion;        ///< That cuDNN's, on which a pitfall may depend.
+
+    void setOrigin(const Environment& environment);
+    /// Says so if running it would fault the GPU.
+    [[nodiscard]] std::string pitfall() const;
 };
 
 /// Why the program cannot build its plan itself. Empty if it can.

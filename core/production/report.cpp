@@ -244,7 +244,10 @@ private:
 
     [[nodiscard]] std::string reproducer() const
     {
-        Program program{.problem = {m_graph}, .language = Language::Python, .config = m_request.config};
+        Program program{.problem = {m_graph},
+                        .language = Language::Python,
+                        .config = m_request.config,
+                        .cudnnVersion = m_run.environment.cudnnVersion};
         program.language = whyPlanIsNeeded(program).empty() ? Language::Python : Language::Cpp;
         const auto code = writeProgram(program);
         if (!code) {

@@ -215,6 +215,36 @@ private slots:
         QCOMPARE(runCli({"export", m_conv, "--as", "svg", "--config", "eng1"}).status, 2);
     }
 
+    void whatWouldFaultTheGpuLeavesWithAWarning_data()
+    {
+        QTest::addColumn<QString>("graph");
+        QTest::newRow("concatenation") << "concatenate 0=8x64x16x16 | conv w=64x128x1x1";
+        QTest::newRow("gather") << "grouped_matmul token=1x256x64 weight=2x64x64:col mode=gather";
+    }
+    void whatWouldFaultTheGpuLeavesWithAWarning()
+    {
+        QFETCH(QString, graph);
+        const QString plan = path("faulty.plan");
+        const QString warning = "would fault the GPU";
+        const std::vector<QStringList> commands{{"plan", "save", graph, "-o", plan},
+                                                {"plan", "show", plan},
+                                                {"plan", "check", plan},
+                                                {"plan", "rebuild", plan, "-o", path("again.plan")}};
+        for (const QStringList& command : commands) {
+            const Outcome outcome = runCli(command + QStringList("--json"));
+            QCOMPARE(outcome.status, 0);
+            VERIFY_CONTAINS(outcome.err, warning);
+            VERIFY_CONTAINS(outcome.out, warning);
+        }
+        for (const auto& [source, language] : {std::pair{graph, "cpp"}, {plan, "python"}}) {
+            const Outcome program = runCli({"export", source, "--as", language});
+            VERIFY_CONTAINS(program.err, warning);
+            VERIFY_CONTAINS(program.out.section('\n', 0, 4), warning);
+        }
+        QCOMPARE(runCli({"plan", "show", m_plan, "--json"}).json()["pitfall"], QJsonValue(""));
+        QVERIFY(!runCli({"export", m_plan, "--as", "cpp"}).out.contains(warning));
+    }
+
     void bansWhatWasWrongAndMarksIt()
     {
         const QString errata = path("errata.json");

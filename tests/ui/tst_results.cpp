@@ -169,6 +169,21 @@ private slots:
         window.photograph("plan-rebuilt");
     }
 
+    void warnsOfAPlanThatWouldFaultTheGpu()
+    {
+        Window window;
+        Window::press("Tab");
+        Window::enter("concatenate 0=8x64x16x16 | conv w=64x128x1x1");
+        QVERIFY(window.waitForAnswer());
+        VERIFY_CONTAINS(withFile(window, "exportCpp", "faulty.cpp"), "would fault the GPU");
+        VERIFY_CONTAINS(withFile(window, "savePlan", "faulty.plan"), "would fault the GPU");
+        window.document().undoStack().setClean();
+        window.open(m_folder.filePath("faulty.plan"));
+        QVERIFY(window.waitForAnswer());
+        VERIFY_CONTAINS(window.find<QLabel>("planFit").text(), "would fault the GPU");
+        window.photograph("plan-pitfall");
+    }
+
     void takesASavedRunToProduction()
     {
         Window window;

@@ -80,12 +80,17 @@ void PlanPanel::showFit()
     const bool known = run && !run->environment.device.empty();
     const Environment here = known ? run->environment : Environment();
     const auto misfits = m_plan.misfits(here.device, here.sm, here.cudnnVersion);
-    m_fit->setText(!known            ? tr("Whether it fits %1 is not known yet.").arg(qs(m_inquiry.target().label()))
-                   : misfits.empty() ? tr("It fits %1.").arg(qs(here.describe()))
-                                     : tr("It does not fit. %1").arg(qs(join(misfits, " "))));
+    const QString pitfall = qs(m_plan.pitfall());
     const Theme& theme = Theme::current();
+    const auto [colour, text] =
+        !pitfall.isEmpty() ? std::pair(theme.bad, pitfall)
+        : !known
+            ? std::pair(theme.dimText, tr("Whether it fits %1 is not known yet.").arg(qs(m_inquiry.target().label())))
+        : misfits.empty() ? std::pair(theme.good, tr("It fits %1.").arg(qs(here.describe())))
+                          : std::pair(theme.bad, tr("It does not fit. %1").arg(qs(join(misfits, " "))));
+    m_fit->setText(text);
     QPalette colours;
-    colours.setColor(QPalette::Text, !known ? theme.dimText : misfits.empty() ? theme.good : theme.bad);
+    colours.setColor(QPalette::Text, colour);
     m_fit->setPalette(colours);
 }
 
