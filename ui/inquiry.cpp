@@ -72,8 +72,8 @@ Inquiry::Inquiry(EditorDocument& document, const WorkerSettings& settings, std::
         }
     });
     connect(&document, &EditorDocument::changed, this, [this] {
-        if (withoutPositions(m_document.problem()) != m_question) {
-            refresh();
+        if (Problem question = withoutPositions(m_document.problem()); question != m_question) {
+            turnTo(std::move(question));
         }
     });
     refresh();
@@ -206,7 +206,12 @@ std::vector<Run> Inquiry::latestTimings() const
 
 void Inquiry::refresh()
 {
-    m_question = withoutPositions(m_document.problem());
+    turnTo(withoutPositions(m_document.problem()));
+}
+
+void Inquiry::turnTo(Problem question)
+{
+    m_question = std::move(question);
     const bool goesOn = m_activity == Activity::Timing && std::ranges::count(m_batch, m_question) > 0;
     if (!goesOn) {
         keepTimings();

@@ -11,6 +11,7 @@
 #include "ui/recovery.h"
 #include "ui/strings.h"
 #include "ui/sweep/sweep_window.h"
+#include "ui/tab_bar.h"
 
 #include <QApplication>
 #include <QCloseEvent>
@@ -20,8 +21,6 @@
 #include <QScreen>
 #include <QSettings>
 #include <QStackedWidget>
-#include <QTabBar>
-#include <QToolButton>
 #include <QVBoxLayout>
 
 // Outside any namespace, as Qt requires. Without it the linker would drop a static library's resources.
@@ -42,24 +41,6 @@ QWidget* framed(QWidget* content)
     layout->addWidget(content);
     return frame;
 }
-
-QToolButton* flatButton(const QString& sign, const QString& help)
-{
-    auto* button = new QToolButton;
-    button->setText(sign);
-    button->setToolTip(help);
-    button->setAccessibleName(help);
-    button->setAutoRaise(true);
-    button->setFocusPolicy(Qt::NoFocus);
-    button->setFixedSize(20, 20);
-    return button;
-}
-
-/// Qt's own keeps room for scroll buttons even beside one short tab.
-class TabBar : public QTabBar {
-public:
-    [[nodiscard]] QSize minimumSizeHint() const override { return QTabBar::minimumSizeHint().boundedTo(sizeHint()); }
-};
 
 } // namespace
 
@@ -122,7 +103,7 @@ void MainWindow::makePages()
         m_tabs.erase(m_tabs.begin() + from);
         m_tabs.insert(m_tabs.begin() + to, std::move(moved));
     });
-    QToolButton* plus = flatButton("+", tr("New tab (Ctrl+T)"));
+    QToolButton* plus = new FlatButton("+", tr("New tab (Ctrl+T)"));
     connect(plus, &QToolButton::clicked, this, [this] { addTab(); });
     m_machine->setWordWrap(false);
     m_machine->setForegroundRole(QPalette::PlaceholderText);
@@ -205,7 +186,7 @@ Tab& MainWindow::addTab()
     connect(added->targets, &TargetPicker::chosen, this, [this, added] { m_usualTarget = added->inquiry.target(); });
     connect(added->canvas, &GraphView::propertiesWanted, command("properties"), &QAction::trigger);
     const int index = m_tabBar->addTab({});
-    QToolButton* cross = flatButton("×", tr("Close (Ctrl+W)"));
+    auto* cross = new CloseButton;
     // Queued, because closing the tab deletes the button.
     connect(cross, &QToolButton::clicked, added, [this, added] { closeTab(*added); }, Qt::QueuedConnection);
     m_tabBar->setTabButton(index, QTabBar::RightSide, cross);
@@ -331,10 +312,12 @@ void MainWindow::updateWindow()
         Tab& each = *m_tabs.at(index);
         const QString title =
             each.hasStarted() ? fontMetrics().elidedText(each.files.title(), Qt::ElideMiddle, 220) : tr("Start");
-        if (const QString text = QString(title).replace('&', "&&") + (each.isModified() ? " •" : "");
-            text != m_tabBar->tabText(index)) {
+        if (const QString text = QString(title).replace('&', "&&"); text != m_tabBar->tabText(index)) {
             m_tabBar->setTabText(index, text);
-            m_tabBar->setTabToolTip(index, plainTip(each.files.path()));
+        }
+        m_tabBar->setTabToolTip(index, plainTip(each.files.path()));
+        if (auto* cross = qobject_cast<CloseButton*>(m_tabBar->tabButton(index, QTabBar::RightSide))) {
+            cross->setModified(each.isModified());
         }
     }
     if (QWidget* page = tab().hasStarted() ? static_cast<QWidget*>(m_desk) : m_start;
@@ -345,7 +328,10 @@ void MainWindow::updateWindow()
     // Qt takes "[*]" in a title for the place of the modified mark, and "[*][*]" for those three characters.
     setWindowTitle(tab().hasStarted() ? QString(files().title()).replace("[*]", "[*][*]") + "[*] – OpScope"
                                       : "OpScope[*]");
-    setWindowModified(!document().undoStack().isClean());
+    // Setting it goes to the window system, changed or not.
+    if (const bool modified = !document().undoStack().isClean(); modified != isWindowModified()) {
+        setWindowModified(modified);
+    }
     const Site& site = inquiry().target().site;
     const QString where = qs(elided(site.describe(), 40));
     if (const auto& machine = inquiry().targetMachine(); machine && !machine->cudnnVersion.empty()) {

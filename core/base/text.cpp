@@ -71,9 +71,11 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 
 std::string join(const std::vector<std::int64_t>& numbers, std::string_view separator)
 {
-    std::vector<std::string> parts(numbers.size());
-    std::ranges::transform(numbers, parts.begin(), [](std::int64_t number) { return std::to_string(number); });
-    return join(parts, separator);
+    std::string text;
+    for (const auto number : numbers) {
+        text.append(text.empty() ? "" : separator).append(std::to_string(number));
+    }
+    return text;
 }
 
 std::optional<std::int64_t> parseInteger(std::string_view text)

@@ -6,10 +6,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory_resource>
 #include <set>
+#include <unordered_set>
 
 namespace opscope {
 namespace {
+
+using IdSet = std::pmr::unordered_set<Id>;
 
 class Analyser {
 public:
@@ -69,9 +73,8 @@ private:
         }
         for (const auto& [id, tensor] : m_graph.tensors) {
             const bool between = m_producers.contains(id) && m_consumed.contains(id);
-            m_storage[id] = tensor.storage.value_or(tensor.value ? Storage::ByValue
-                                                    : between    ? Storage::Virtual
-                                                                 : Storage::Stored);
+            const Storage usual = tensor.value ? Storage::ByValue : between ? Storage::Virtual : Storage::Stored;
+            m_storage.emplace_hint(m_storage.end(), id, tensor.storage.value_or(usual));
         }
     }
 
@@ -79,7 +82,7 @@ private:
     bool checkWiring()
     {
         const auto before = m_result.findings.size();
-        std::set<Id> written;
+        IdSet written{&m_arena};
         for (const auto& [id, node] : m_graph.nodes) {
             for (const auto& [port, tensor] : node.outputs) {
                 if (!written.insert(tensor).second) {
@@ -152,8 +155,10 @@ private:
         const bool rowwise = worksOnRows(node) || std::ranges::any_of(node.inputs, [&](const auto& input) {
                                  return m_rowwise.contains(input.second);
                              });
-        for (const auto& output : rowwise ? node.outputs : Ports()) {
-            m_rowwise.insert(output.second);
+        if (rowwise) {
+            for (const auto& output : node.outputs) {
+                m_rowwise.insert(output.second);
+            }
         }
     }
 
@@ -221,9 +226,10 @@ private:
     const Graph& m_graph;
     std::map<Id, Id> m_producers;
     std::map<Id, Storage> m_storage;
-    std::set<Id> m_consumed;
-    std::set<Id> m_visited;
-    std::set<Id> m_rowwise; ///< Tensors whose channels are their last dim.
+    std::pmr::monotonic_buffer_resource m_arena; ///< The editor analyses at every keystroke.
+    IdSet m_consumed{&m_arena};
+    IdSet m_visited{&m_arena};
+    IdSet m_rowwise{&m_arena}; ///< Tensors whose channels are their last dim.
     Analysis m_result;
     NodeScope m_scope;
 };

@@ -84,25 +84,25 @@ std::map<Id, Point> positions(const Graph& graph)
 
 } // namespace
 
-std::size_t box::firstResultRow(const Node& node)
+box::Rows::Rows(const Node& node)
+    : inputs(presentPorts(operationOf(node).inputs, node)), results(presentPorts(operationOf(node).outputs, node))
 {
     constexpr std::size_t mostLetters = 21;
-    const auto results = presentPorts(operationOf(node).outputs, node);
-    const auto inputs = presentPorts(operationOf(node).inputs, node);
     for (std::size_t row = 0; row < std::min(inputs.size(), results.size()); ++row) {
         if (inputs[row]->name.size() + results[row]->name.size() > mostLetters) {
-            return inputs.size();
+            firstResult = inputs.size();
         }
     }
-    return 0;
+}
+
+double box::Rows::height() const
+{
+    return headerHeight + static_cast<double>(std::max(inputs.size(), firstResult + results.size())) * portSpacing + 6;
 }
 
 double box::height(const Node& node)
 {
-    const Operation& operation = operationOf(node);
-    const auto rows = std::max(presentPorts(operation.inputs, node).size(),
-                               firstResultRow(node) + presentPorts(operation.outputs, node).size());
-    return headerHeight + static_cast<double>(rows) * portSpacing + 6;
+    return Rows(node).height();
 }
 
 double box::height(const Tensor& input)

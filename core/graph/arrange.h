@@ -4,6 +4,8 @@
 
 namespace opscope {
 
+struct PortSpec;
+
 /// The sizes of boxes on the canvas, in pixels. They are here because arranging needs them.
 namespace box {
 inline constexpr double width = 150;
@@ -14,10 +16,18 @@ inline constexpr double inputHeight = 44;
 inline constexpr double slimHeight = 18;
 /// Leaves room for the shape written on a wire.
 inline constexpr double columnGap = 92;
-double height(const Node& node);
 double height(const Tensor& input);
-/// Results start below the inputs where their names would not fit beside them.
-std::size_t firstResultRow(const Node& node);
+
+/// The ports that a node shows.
+struct Rows {
+    explicit Rows(const Node& node);
+    [[nodiscard]] double height() const;
+
+    std::vector<const PortSpec*> inputs;
+    std::vector<const PortSpec*> results;
+    std::size_t firstResult = 0; ///< Results start below the inputs where their names would not fit beside them.
+};
+double height(const Node& node);
 } // namespace box
 
 /// Of a node or an input.

@@ -101,6 +101,7 @@ const Operation& operationOf(const Node& node)
 std::vector<const PortSpec*> presentPorts(const std::vector<PortSpec>& ports, const Node& node)
 {
     std::vector<const PortSpec*> present;
+    present.reserve(ports.size());
     for (const auto& port : ports) {
         if (port.isOn(node)) {
             present.push_back(&port);

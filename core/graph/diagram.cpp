@@ -36,7 +36,26 @@ public:
         }
     }
 
-    std::string operator()(const TensorFacts& facts) const
+    /// Most tensors of a graph are like some other one.
+    const std::string& operator()(const TensorFacts& facts)
+    {
+        std::string& text = m_known[&facts];
+        if (text.empty()) {
+            text = describe(facts);
+        }
+        return text;
+    }
+
+private:
+    struct ByLooks {
+        bool operator()(const TensorFacts* a, const TensorFacts* b) const
+        {
+            return std::tie(a->type, a->storage, a->dims, a->strides) <
+                   std::tie(b->type, b->storage, b->dims, b->strides);
+        }
+    };
+
+    [[nodiscard]] std::string describe(const TensorFacts& facts) const
     {
         constexpr std::string_view plain = "row-major";
         std::string text = facts.describe();
@@ -47,7 +66,7 @@ public:
         return text;
     }
 
-private:
+    std::map<const TensorFacts*, std::string, ByLooks> m_known;
     bool m_images = false;
     bool m_attention = false;
 };
@@ -55,22 +74,25 @@ private:
 Diagram::Box nodeBox(const Graph& graph, Id id, const Node& node)
 {
     const Operation& operation = operationOf(node);
+    const box::Rows rows(node);
     Diagram::Box made{.at = node.position.value_or(Point()),
-                      .height = box::height(node),
+                      .height = rows.height(),
                       .title = operation.title,
                       .subtitle = subtitleOf(graph, id, node),
                       .category = operation.category};
-    const std::array sides{presentPorts(operation.inputs, node), presentPorts(operation.outputs, node)};
-    const auto firstResult = box::firstResultRow(node);
+    made.ports.reserve(rows.inputs.size() + rows.results.size());
     for (const bool isInput : {true, false}) {
         const Ports& connected = isInput ? node.inputs : node.outputs;
-        const auto opposite = firstResult == 0 ? sides.at(isInput ? 1 : 0) : std::vector<const PortSpec*>();
-        for (std::size_t row = isInput ? 0 : firstResult; const PortSpec* spec : sides.at(isInput ? 0 : 1)) {
+        const auto& opposite = isInput ? rows.results : rows.inputs;
+        for (std::size_t row = isInput ? 0 : rows.firstResult;
+             const PortSpec* spec : isInput ? rows.inputs : rows.results) {
             // Two names in one row share it by their lengths.
             const auto own = static_cast<double>(spec->name.size() + 1);
-            const double share =
-                row < opposite.size() ? own / (own + static_cast<double>(opposite[row]->name.size()) + 2) : 1;
-            const Id tensor = connected.contains(spec->name) ? connected.at(spec->name) : 0;
+            const double share = rows.firstResult == 0 && row < opposite.size()
+                                     ? own / (own + static_cast<double>(opposite[row]->name.size()) + 2)
+                                     : 1;
+            const auto plugged = connected.find(spec->name);
+            const Id tensor = plugged != connected.end() ? plugged->second : 0;
             made.ports.push_back({spec->name,
                                   isInput,
                                   spec->optional,
@@ -84,8 +106,7 @@ Diagram::Box nodeBox(const Graph& graph, Id id, const Node& node)
     return made;
 }
 
-Diagram::Box inputBox(const Graph& graph, Id id, const Tensor& tensor, const Analysis& analysis,
-                      const Describer& describe)
+Diagram::Box inputBox(const Graph& graph, Id id, const Tensor& tensor, const Analysis& analysis, Describer& describe)
 {
     const auto facts = analysis.tensors.find(id);
     const double height = box::height(tensor);
@@ -120,10 +141,10 @@ Point Diagram::Box::placeOf(const std::string& port, bool isInput) const
 
 Diagram::Diagram(const Graph& graph, const Analysis& analysis)
 {
-    const Describer describe(graph);
+    Describer describe(graph);
     std::map<Id, std::pair<Id, std::string>> sources;
     for (const auto& [id, node] : graph.nodes) {
-        boxes.emplace(id, nodeBox(graph, id, node));
+        boxes.emplace_hint(boxes.end(), id, nodeBox(graph, id, node));
         for (const auto& [port, tensor] : node.outputs) {
             sources.try_emplace(tensor, id, port);
         }
@@ -138,6 +159,7 @@ Diagram::Diagram(const Graph& graph, const Analysis& analysis)
     }
 
     std::set<Id> drawn;
+    wires.reserve(graph.tensors.size());
     const auto add = [&](Id tensor, Id target, const std::string& port) {
         Wire wire{.tensor = tensor, .source = tensor, .target = target, .targetPort = port};
         if (const auto source = sources.find(tensor); source != sources.end()) {

@@ -1,7 +1,7 @@
 #include "core/graph/graph.h"
 
 #include <algorithm>
-#include <set>
+#include <queue>
 
 namespace opscope {
 
@@ -37,28 +37,45 @@ std::map<Id, Id> Graph::producers() const
 
 std::vector<Id> Graph::topologicalOrder() const
 {
-    const auto producerOf = producers();
-    std::map<Id, int> waitingFor;
-    std::map<Id, std::vector<Id>> consumers;
-    std::set<Id> ready; // Ordered, so that a graph written in a valid order keeps it.
+    // Nodes go by their places in `ids`, which keep their order: it runs at every keystroke, and maps are slow.
+    std::vector<Id> ids;
+    std::vector<std::pair<Id, std::size_t>> writers;
     for (const auto& [id, node] : nodes) {
-        for (const auto& input : node.inputs) {
-            if (const auto producer = producerOf.find(input.second); producer != producerOf.end()) {
-                consumers[producer->second].push_back(id);
-                ++waitingFor[id];
+        for (const auto& output : node.outputs) {
+            writers.emplace_back(output.second, ids.size());
+        }
+        ids.push_back(id);
+    }
+    std::ranges::sort(writers);
+
+    std::vector<int> waitingFor(ids.size());
+    std::vector<std::pair<std::size_t, std::size_t>> feeds;
+    // The earliest first, so that a graph written in a valid order keeps it.
+    std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> ready;
+    for (std::size_t place = 0; const auto& entry : nodes) {
+        for (const auto& input : entry.second.inputs) {
+            const auto writer = std::ranges::lower_bound(writers, std::pair(input.second, std::size_t{0}));
+            if (writer != writers.end() && writer->first == input.second) {
+                feeds.emplace_back(writer->second, place);
+                ++waitingFor[place];
             }
         }
-        if (waitingFor[id] == 0) {
-            ready.insert(id);
+        if (waitingFor[place] == 0) {
+            ready.push(place);
         }
+        ++place;
     }
+    std::ranges::sort(feeds);
 
     std::vector<Id> order;
     while (!ready.empty()) {
-        order.push_back(ready.extract(ready.begin()).value());
-        for (const Id consumer : consumers[order.back()]) {
-            if (--waitingFor[consumer] == 0) {
-                ready.insert(consumer);
+        const std::size_t place = ready.top();
+        ready.pop();
+        order.push_back(ids[place]);
+        for (const auto& feed :
+             std::ranges::equal_range(feeds, place, {}, &std::pair<std::size_t, std::size_t>::first)) {
+            if (--waitingFor[feed.second] == 0) {
+                ready.push(feed.second);
             }
         }
     }

@@ -26,7 +26,9 @@ bool NodeScope::has(const std::string& port) const
 
 Id NodeScope::tensorOn(const std::string& port) const
 {
-    return node().inputs.contains(port) ? node().inputs.at(port) : node().outputs.at(port);
+    const Node& own = node();
+    const auto input = own.inputs.find(port);
+    return input != own.inputs.end() ? input->second : own.outputs.at(port);
 }
 
 const TensorFacts& NodeScope::in(const std::string& port) const

@@ -29,13 +29,17 @@ public:
     }
 
     /// 0 leaves the node, for a tensor that none uses.
-    void enter(Id node) { m_node = node; }
+    void enter(Id node)
+    {
+        m_node = node;
+        m_entered = node != 0 ? &m_graph.nodes.at(node) : nullptr;
+    }
     /// Gives one of the graph's inputs its facts.
     void settleInput(Id tensor, std::optional<Layout> layout);
     /// The same for one that takes its dims from the node's earlier inputs.
     void fitInput(Id tensor, const PortSpec& port, bool channelsComeLast);
 
-    [[nodiscard]] const Node& node() const { return m_graph.nodes.at(m_node); }
+    [[nodiscard]] const Node& node() const { return *m_entered; }
     [[nodiscard]] NodeFacts known() const { return {node(), m_analysis}; }
     [[nodiscard]] bool has(const std::string& port) const;
     [[nodiscard]] const TensorFacts& in(const std::string& port) const;
@@ -75,6 +79,7 @@ private:
     const std::map<Id, Storage>& m_storage;
     Analysis& m_analysis;
     Id m_node = 0;
+    const Node* m_entered = nullptr;
 };
 
 /// As a double, for costs.

@@ -9,30 +9,40 @@
 namespace opscope {
 namespace {
 
-/// Axes from slowest to fastest.
-using AxisOrder = std::vector<std::size_t>;
-
-AxisOrder axisOrder(std::size_t rank, Layout layout)
+/// The axis at that place, counted from the slowest in memory.
+std::size_t axisAt(std::size_t place, std::size_t rank, Layout layout)
 {
-    AxisOrder order(rank);
-    std::iota(order.begin(), order.end(), 0);
-    if (layout == Layout::ChannelsLast && rank >= 3) {
-        std::rotate(order.begin() + 1, order.begin() + 2, order.end());
-    } else if (layout == Layout::ColumnMajor && rank >= 2) {
-        std::swap(order[rank - 1], order[rank - 2]);
-    } else if (layout == Layout::Bshd && rank == 4) {
-        std::swap(order[1], order[2]);
+    if (layout == Layout::ChannelsLast && rank >= 3 && place > 0) {
+        return place + 1 == rank ? 1 : place + 1;
     }
-    return order;
+    if (layout == Layout::ColumnMajor && rank >= 2 && place + 2 >= rank) {
+        return 2 * rank - 3 - place;
+    }
+    return layout == Layout::Bshd && rank == 4 && (place == 1 || place == 2) ? 3 - place : place;
 }
 
-Shape stridesInOrder(const Shape& dims, const AxisOrder& order)
+/// Unless `exactly`, an axis of size 1 may have any stride.
+bool isPacked(const Shape& dims, const Shape& strides, Layout layout, bool exactly)
+{
+    std::int64_t step = 1;
+    for (auto place = dims.size(); place-- > 0;) {
+        const auto axis = axisAt(place, dims.size(), layout);
+        if (strides[axis] != step && (exactly || dims[axis] != 1)) {
+            return false;
+        }
+        step *= dims[axis];
+    }
+    return true;
+}
+
+template <typename AxisAt>
+Shape stridesInOrder(const Shape& dims, const AxisAt& order)
 {
     Shape strides(dims.size());
     std::int64_t step = 1;
-    for (const auto axis : std::views::reverse(order)) {
-        strides[axis] = step;
-        step *= dims[axis];
+    for (auto place = dims.size(); place-- > 0;) {
+        strides[order(place)] = step;
+        step *= dims[order(place)];
     }
     return strides;
 }
@@ -42,8 +52,7 @@ std::optional<Layout> findLayout(const Shape& dims, const Shape& strides)
 {
     for (const bool exactly : {true, false}) {
         for (const auto& entry : layouts.entries) {
-            const Shape packed = packedStrides(dims, entry.first);
-            if (exactly ? strides == packed : sameMemory(dims, strides, packed)) {
+            if (strides.size() == dims.size() && isPacked(dims, strides, entry.first, exactly)) {
                 return entry.first;
             }
         }
@@ -83,7 +92,7 @@ std::optional<std::int64_t> elementSpan(const Shape& dims, const Shape& strides)
 
 Shape packedStrides(const Shape& dims, Layout layout)
 {
-    return stridesInOrder(dims, axisOrder(dims.size(), layout));
+    return stridesInOrder(dims, [&](std::size_t place) { return axisAt(place, dims.size(), layout); });
 }
 
 Shape packedStridesLike(const Shape& dims, const Shape& otherDims, const Shape& otherStrides)
@@ -91,9 +100,8 @@ Shape packedStridesLike(const Shape& dims, const Shape& otherDims, const Shape& 
     if (const auto layout = findLayout(otherDims, otherStrides)) {
         return packedStrides(dims, *layout);
     }
-    AxisOrder order = axisOrder(dims.size(), Layout::RowMajor);
-    std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) { return otherStrides[a] > otherStrides[b]; });
-    return stridesInOrder(dims, order);
+    const Shape order = axesInMemory(otherStrides);
+    return stridesInOrder(dims, [&](std::size_t place) { return order[place]; });
 }
 
 std::string describeLayout(const Shape& dims, const Shape& strides)

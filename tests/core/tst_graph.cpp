@@ -142,6 +142,21 @@ private slots:
         }
     }
 
+    void packsAndNamesEachLayout()
+    {
+        const Shape dims{2, 3, 5, 7};
+        for (const auto& [layout, strides, title] : {std::tuple{Layout::RowMajor, Shape{105, 35, 7, 1}, "row-major"},
+                                                     {Layout::ChannelsLast, {105, 1, 21, 3}, "NHWC"},
+                                                     {Layout::ColumnMajor, {105, 35, 1, 5}, "column-major"},
+                                                     {Layout::Bshd, {105, 7, 21, 1}, "BSHD"}}) {
+            QCOMPARE(packedStrides(dims, layout), strides);
+            QCOMPARE(str(describeLayout(dims, strides)), title);
+        }
+        QCOMPARE(str(describeLayout({1, 3, 5, 7}, {999, 1, 21, 3})), "NHWC");
+        QCOMPARE(str(describeLayout(dims, {1, 2, 6, 30})), "strided");
+        QCOMPARE(packedStridesLike({4, 3, 2, 2}, dims, {1, 2, 6, 30}), (Shape{1, 4, 12, 24}));
+    }
+
     void keepsGivenUidsAndAvoidsThem()
     {
         Graph graph = single("add", {{"IN_0", {2}}, {"IN_1", {2}}});

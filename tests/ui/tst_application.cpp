@@ -29,11 +29,16 @@ class ApplicationTest : public QObject {
     QTemporaryDir m_folder;
 
     [[nodiscard]] QTabBar& tabs() const { return m_window->find<QTabBar>("tabs"); }
+    [[nodiscard]] QString sign(int index) const
+    {
+        return tabs().tabButton(index, QTabBar::RightSide)->property("text").toString();
+    }
+    /// With a dot after those that show one.
     [[nodiscard]] QStringList titles() const
     {
         QStringList all;
         for (int index = 0; index < tabs().count(); ++index) {
-            all << tabs().tabText(index);
+            all << tabs().tabText(index) + (sign(index) == "●" ? " •" : "");
         }
         return all;
     }
@@ -112,6 +117,12 @@ private slots:
         m_window->open("example:matmul");
         Window::press("Ctrl+A Del");
         QCOMPARE(titles(), (QStringList{"conv.opscope", "matmul •"}));
+        const QWidget* dot = tabs().tabButton(1, QTabBar::RightSide);
+        QTest::mouseMove(m_window->windowHandle(), dot->mapTo(m_window.get(), dot->rect().center()));
+        QTRY_COMPARE(sign(1), "×");
+        QTest::mouseMove(m_window->windowHandle(), m_window->rect().center());
+        QTRY_COMPARE(sign(1), "●");
+        m_window->photograph("tabs");
         Window::press("Ctrl+PgUp Ctrl+Z");
         QCOMPARE(str(m_window->graph().name), "conv");
         QTest::mouseClick(&tabs(), Qt::LeftButton, {}, tabs().tabRect(1).center() - QPoint(16, 0));

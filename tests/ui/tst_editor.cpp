@@ -7,6 +7,7 @@
 #include <QApplication>
 #include <QMenu>
 #include <QMimeData>
+#include <QPixmapCache>
 #include <QTemporaryDir>
 #include <QTreeWidget>
 
@@ -248,6 +249,28 @@ private slots:
         QCOMPARE(chain(), "mul relu");
         window.drag(window.portPoint(node("scale"), "IN_0", true), window.portPoint(node("conv"), "Y", false));
         QCOMPARE(chain(), "conv mul relu");
+    }
+
+    void noKeptPictureOutlivesWhatItShows()
+    {
+        Window& window = withExample();
+        const auto look = [&] { return window.canvas().viewport()->grab().toImage(); };
+        const std::vector<std::function<void()>> changes{
+            [&] { window.clickCanvas(window.boxPoint(node("relu"))); },
+            [&] { window.clickCanvas(wireInto("scale")); },
+            [&] { window.drag(window.boxPoint(node("relu")), emptySpot()); },
+            [&] { window.drag(window.portPoint(node("relu"), "IN_0", true), QPoint(40, emptySpot().y())); },
+            [&] { window.choose("dark"); },
+            [&] { window.canvas().zoomBy(1.1); },
+            [&] { window.choose("dark"); }};
+        for (const auto& change : changes) {
+            const QImage before = look();
+            change();
+            const QImage after = look();
+            QVERIFY(after != before);
+            QPixmapCache::clear();
+            QCOMPARE(after, look());
+        }
     }
 
     void aRefusedWireSaysWhy()

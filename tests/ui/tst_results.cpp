@@ -175,6 +175,7 @@ private slots:
         Window::press("Tab");
         Window::enter("concatenate 0=8x64x16x16 | conv w=64x128x1x1");
         QVERIFY(window.waitForAnswer());
+        VERIFY_CONTAINS(window.find<QWidget>("canvasVerdict").accessibleName(), "would fault the GPU");
         VERIFY_CONTAINS(withFile(window, "exportCpp", "faulty.cpp"), "would fault the GPU");
         VERIFY_CONTAINS(withFile(window, "savePlan", "faulty.plan"), "would fault the GPU");
         window.document().undoStack().setClean();

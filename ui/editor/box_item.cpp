@@ -2,10 +2,13 @@
 
 #include "core/graph/arrange.h"
 #include "ui/editor/geometry.h"
+#include "ui/editor/sprite.h"
 #include "ui/strings.h"
 #include "ui/theme.h"
 
 #include <QPainter>
+
+#include <fmt/format.h>
 
 namespace opscope::ui {
 namespace {
@@ -32,6 +35,7 @@ void BoxItem::setLook(Diagram::Box look)
         m_look = std::move(look);
         m_colour = Theme::ofCategory(m_look.category);
         m_lines.clear();
+        m_frameKey.clear();
         m_largeTitle.reset();
         setZValue(isFaulty() ? 1 : 0);
     }
@@ -129,24 +133,41 @@ void BoxItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*
         }
         return;
     }
-    painter->setPen(Qt::NoPen);
-    painter->setBrush(isNode ? tint : fill);
-    painter->drawRoundedRect(own, cornerRadius, cornerRadius);
-    if (isNode) {
-        painter->setBrush(fill);
-        painter->drawRoundedRect(own.adjusted(0, box::headerHeight, 0, 0), cornerRadius, cornerRadius);
-        painter->fillRect(QRectF(0, box::headerHeight, box::width, cornerRadius), fill);
-    }
-    painter->setPen(QPen(edge, selected || isFaulty() ? 2 : 1));
-    painter->setBrush(Qt::NoBrush);
-    painter->drawRoundedRect(own, cornerRadius, cornerRadius);
-    paintDetails(*painter);
+    const QString key = QString("%1 %2 %3").arg(frameKey(), QString::number(edge.rgb()), QString::number(tint.rgb()));
+    drawSprite(*painter, key, own.adjusted(-portReach, -2, portReach, 2), [&](QPainter& frame) {
+        frame.setPen(Qt::NoPen);
+        frame.setBrush(isNode ? tint : fill);
+        frame.drawRoundedRect(own, cornerRadius, cornerRadius);
+        if (isNode) {
+            frame.setBrush(fill);
+            frame.drawRoundedRect(own.adjusted(0, box::headerHeight, 0, 0), cornerRadius, cornerRadius);
+            frame.fillRect(QRectF(0, box::headerHeight, box::width, cornerRadius), fill);
+        }
+        frame.setPen(QPen(edge, selected || isFaulty() ? 2 : 1));
+        frame.setBrush(Qt::NoBrush);
+        frame.drawRoundedRect(own, cornerRadius, cornerRadius);
+        paintPorts(frame);
+    });
+    paintHeading(*painter);
     if (isFaulty()) {
         paintComplaint(*painter);
     }
 }
 
-void BoxItem::paintDetails(QPainter& painter)
+const QString& BoxItem::frameKey()
+{
+    if (m_frameKey.isEmpty()) {
+        std::string key = fmt::format("box {} {}", m_look.category, m_look.height);
+        for (const Port& port : m_look.ports) {
+            fmt::format_to(std::back_inserter(key), " {} {} {} {} {} {}", port.name, port.isInput, port.optional,
+                           port.tensor != 0, port.place.y, port.room);
+        }
+        m_frameKey = qs(key);
+    }
+    return m_frameKey;
+}
+
+void BoxItem::paintHeading(QPainter& painter)
 {
     const Theme& theme = Theme::current();
     const bool isNode = !m_look.category.empty();
@@ -159,9 +180,6 @@ void BoxItem::paintDetails(QPainter& painter)
                                      : m_look.guessed ? 34
                                                       : 0));
         m_lines.push_back(subtitle);
-        for (const Port& port : m_look.ports) {
-            m_lines.emplace_back(qs(port.name), canvasFont(10), port.room);
-        }
     }
     const double top = isNode ? 12.5 : slim ? m_look.height / 2 : 14.5;
     painter.setPen(theme.text);
@@ -176,13 +194,18 @@ void BoxItem::paintDetails(QPainter& painter)
         painter.setPen(theme.doubt);
         CanvasText(QObject::tr("guess"), canvasFont(10), 32).draw(painter, {box::width - 42, top});
     }
-    for (std::size_t line = 2; const Port& port : m_look.ports) {
+}
+
+void BoxItem::paintPorts(QPainter& painter) const
+{
+    const Theme& theme = Theme::current();
+    for (const Port& port : m_look.ports) {
         const bool wanted = port.isInput && port.tensor == 0 && !port.optional;
         const QPointF place = toPointF(port.place);
         painter.setPen(QPen(wanted ? theme.bad : theme.wire, 1.5));
         painter.setBrush(port.tensor != 0 ? theme.wire : theme.canvas);
         painter.drawEllipse(place, portRadius, portRadius);
-        const CanvasText& name = m_lines[line++];
+        const CanvasText name(qs(port.name), canvasFont(10), port.room);
         painter.setPen(port.tensor == 0 && port.optional ? theme.dimText : theme.text);
         name.draw(painter, place + QPointF(port.isInput ? padding : -padding - name.width(), 0));
     }

@@ -39,7 +39,10 @@ public:
     void paint(QPainter* painter, const QStyleOptionGraphicsItem* option, QWidget* widget) override;
 
 private:
-    void paintDetails(QPainter& painter);
+    /// The same for all boxes that differ only in their headings and colours.
+    const QString& frameKey();
+    void paintHeading(QPainter& painter);
+    void paintPorts(QPainter& painter) const;
     void paintComplaint(QPainter& painter) const;
 
     Id m_id;
@@ -47,7 +50,8 @@ private:
     QColor m_colour;
     QString m_blame;
     bool m_hasRoom = false;
-    std::vector<CanvasText> m_lines; ///< The title, the subtitle and the ports' names, once they have been drawn.
+    std::vector<CanvasText> m_lines; ///< The title and the subtitle, once they have been drawn.
+    QString m_frameKey;
     std::optional<CanvasText> m_largeTitle;
 };
 

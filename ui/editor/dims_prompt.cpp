@@ -61,10 +61,11 @@ DimsPrompt::DimsPrompt(EditorDocument& document, QWidget* canvas)
     m_title->setWordWrap(false);
     m_field->installEventFilter(this);
     m_note->setAlignment(Qt::AlignTop);
-    m_note->setFixedHeight(3 * fontMetrics().lineSpacing());
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(8, 6, 8, 4);
     layout->setSpacing(4);
+    // With both sides fixed, a new text causes no new layout.
+    m_note->setFixedSize(width() - 2 * layout->contentsMargins().left(), 3 * fontMetrics().lineSpacing());
     layout->addWidget(m_title);
     layout->addWidget(m_field);
     layout->addWidget(m_note);

@@ -6,27 +6,25 @@
 
 namespace opscope::ui {
 
-/// Keeps whole copies. Graphs are small, and a copy cannot fall out of step as an inverse operation can.
+/// Holds whole graphs, which change places with the document's. They cannot fall out of step as an inverse operation
+/// can.
 class EditorDocument::Step : public QUndoCommand {
 public:
     Step(const QString& title, EditorDocument& owner, Document after, int typing = 0)
-        : QUndoCommand(title),
-          m_owner(owner),
-          m_typing(typing),
-          m_index(owner.currentIndex()),
-          m_before{owner.document().dimensions},
-          m_after(std::move(after))
+        : QUndoCommand(title), m_owner(owner), m_typing(typing), m_index(owner.currentIndex()), m_held(std::move(after))
     {
-        m_before.graphs.push_back(owner.graph());
     }
-    void undo() override { m_owner.install(m_index, m_after.graphs.size(), m_before); }
-    void redo() override { m_owner.install(m_index, 1, m_after); }
+    void undo() override { redo(); }
+    void redo() override { m_owner.exchange(m_index, std::exchange(m_count, m_held.graphs.size()), m_held); }
 
     [[nodiscard]] int id() const override { return m_typing == 0 ? -1 : m_typing; }
-    bool mergeWith(const QUndoCommand* other) override
+    /// The later step has been done, and this one already holds what came before both.
+    bool mergeWith(const QUndoCommand* later) override
     {
-        m_after = static_cast<const Step*>(other)->m_after;
-        setObsolete(m_after == m_before);
+        if (static_cast<const Step*>(later)->m_index != m_index) {
+            return false;
+        }
+        setObsolete(m_held.graphs.front() == m_owner.graph() && m_held.dimensions == m_owner.document().dimensions);
         return true;
     }
 
@@ -34,8 +32,8 @@ private:
     EditorDocument& m_owner;
     int m_typing;
     std::size_t m_index;
-    Document m_before; ///< Only the graph that changes.
-    Document m_after;  ///< What takes its place.
+    std::size_t m_count = 1; ///< How many of the document's graphs the held ones stand for.
+    Document m_held;
 };
 
 EditorDocument::EditorDocument()
@@ -98,13 +96,14 @@ void EditorDocument::replaceGraph(const QString& title, std::vector<Graph> graph
     m_undo.push(new Step(title, *this, {m_document.dimensions, std::move(graphs)}));
 }
 
-void EditorDocument::install(std::size_t index, std::size_t count, const Document& part)
+void EditorDocument::exchange(std::size_t index, std::size_t count, Document& part)
 {
     auto& graphs = m_document.graphs;
     const auto first = graphs.begin() + static_cast<std::ptrdiff_t>(index);
-    graphs.insert(graphs.erase(first, first + static_cast<std::ptrdiff_t>(count)), part.graphs.begin(),
-                  part.graphs.end());
-    m_document.dimensions = part.dimensions;
+    const auto last = first + static_cast<std::ptrdiff_t>(count);
+    auto incoming = std::exchange(part.graphs, std::vector(std::move_iterator(first), std::move_iterator(last)));
+    graphs.insert(graphs.erase(first, last), std::move_iterator(incoming.begin()), std::move_iterator(incoming.end()));
+    std::swap(m_document.dimensions, part.dimensions);
     announce(std::exchange(m_current, index) != index);
 }
 

@@ -42,7 +42,7 @@ signals:
 
 private:
     class Step;
-    void install(std::size_t index, std::size_t count, const Document& part);
+    void exchange(std::size_t index, std::size_t count, Document& part);
     void announce(bool replaced);
 
     Document m_document;

@@ -42,6 +42,8 @@ GraphView::GraphView(EditorDocument& document)
     setVerticalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
     setAcceptDrops(true);
     viewport()->setMouseTracking(true);
+    viewport()->setAutoFillBackground(false);
+    viewport()->setAttribute(Qt::WA_OpaquePaintEvent);
     setMinimumSize(320, 180);
     m_verdict->setObjectName("canvasVerdict");
     m_notice->setObjectName("canvasNotice");
@@ -276,20 +278,29 @@ void GraphView::commit()
 void GraphView::drawBackground(QPainter* painter, const QRectF& rect)
 {
     const Theme& theme = Theme::current();
-    painter->fillRect(rect, theme.canvas);
+    painter->setRenderHint(QPainter::Antialiasing, false);
     const double zoom = transform().m11();
     double step = 24;
     while (step * zoom < 16) {
         step *= 2;
     }
-    const QSizeF dot = QSizeF(2, 2) / zoom;
-    painter->setRenderHint(QPainter::Antialiasing, false);
-    for (auto column = std::llround(rect.left() / step); static_cast<double>(column) * step < rect.right(); ++column) {
-        for (auto row = std::llround(rect.top() / step); static_cast<double>(row) * step < rect.bottom(); ++row) {
-            painter->fillRect(QRectF(QPointF(static_cast<double>(column), static_cast<double>(row)) * step, dot),
-                              blend(theme.canvas, theme.grid, 0.6F));
+    // In pixels, which Qt fills much faster than rectangles that it has to scale.
+    const QTransform place = painter->worldTransform();
+    std::vector<QRect> dots;
+    for (auto row = std::llround(rect.top() / step); static_cast<double>(row) * step < rect.bottom(); ++row) {
+        for (auto column = std::llround(rect.left() / step); static_cast<double>(column) * step < rect.right();
+             ++column) {
+            dots.emplace_back(
+                place.map(QPointF(static_cast<double>(column), static_cast<double>(row)) * step).toPoint(),
+                QSize(2, 2));
         }
     }
+    painter->setWorldTransform({});
+    painter->fillRect(viewport()->rect(), theme.canvas);
+    painter->setPen(Qt::NoPen);
+    painter->setBrush(blend(theme.canvas, theme.grid, 0.6F));
+    painter->drawRects(dots.data(), static_cast<int>(dots.size()));
+    painter->setWorldTransform(place);
 }
 
 void GraphView::drawForeground(QPainter* painter, const QRectF& /*rect*/)

@@ -1,6 +1,7 @@
 #include "ui/editor/wire_item.h"
 
 #include "ui/editor/geometry.h"
+#include "ui/editor/sprite.h"
 #include "ui/strings.h"
 #include "ui/theme.h"
 
@@ -34,6 +35,8 @@ void WireItem::setCourse(Course course)
 {
     if (course != m_course) {
         m_course = std::move(course);
+        m_path = pathOf(m_course);
+        m_courseKey.clear();
         layOut();
     }
 }
@@ -57,8 +60,6 @@ double WireItem::distanceTo(QPointF place) const
 void WireItem::layOut()
 {
     prepareGeometryChange();
-    m_path = pathOf(m_course);
-
     // The width is an estimate from above: measuring would lay out the text of wires that nobody looks at.
     const std::string& text = m_look.label;
     const auto cut = std::min(text.find('\n'), text.size());
@@ -74,6 +75,24 @@ QPainterPath WireItem::shape() const
     return QPainterPathStroker(QPen(Qt::black, 10)).createStroke(m_path);
 }
 
+void WireItem::paintStroke(QPainter& painter, const QPen& pen)
+{
+    const QPointF start = toPointF(m_course.front());
+    if (m_courseKey.isEmpty()) {
+        for (const Point point : m_course) {
+            m_courseKey += QString(" %1,%2").arg(point.x - start.x()).arg(point.y - start.y());
+        }
+    }
+    const QString key = QString("wire %1 %2 %3%4")
+                            .arg(QString::number(pen.color().rgb()), QString::number(pen.widthF()),
+                                 QString::number(pen.style()), m_courseKey);
+    const QTransform place = painter.worldTransform();
+    painter.translate(start);
+    drawSprite(painter, key, m_path.controlPointRect().translated(-start).adjusted(-2, -2, 2, 2),
+               [&](QPainter& stroke) { stroke.strokePath(m_path.translated(-start), pen); });
+    painter.setWorldTransform(place);
+}
+
 void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*/, QWidget* widget)
 {
     const Theme& theme = Theme::current();
@@ -85,7 +104,7 @@ void WireItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option
         painter->strokePath(m_path, QPen(colour, 0));
         return;
     }
-    painter->strokePath(m_path, QPen(colour, marked ? 2.8 : 1.6, m_look.isVirtual ? Qt::DashLine : Qt::SolidLine));
+    paintStroke(*painter, QPen(colour, marked ? 2.8 : 1.6, m_look.isVirtual ? Qt::DashLine : Qt::SolidLine));
     if (m_look.target == 0) {
         const QPointF end = toPointF(m_course.back());
         painter->setPen(Qt::NoPen);

@@ -78,6 +78,9 @@ void MatrixPanel::changeEvent(QEvent* event)
 
 void MatrixPanel::refresh()
 {
+    if (!isVisible() && !m_question) {
+        return;
+    }
     const Problem question = withoutPositions(m_document.problem());
     if (question == m_question) {
         return;

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <QRectF>
+#include <QString>
+
+#include <functional>
+
+class QPainter;
+
+namespace opscope::ui {
+
+/// Draws on screen through a kept picture: copying one is several times quicker than filling smooth curves again.
+/// `key` must name all that `draw` depends on but the zoom, and `bounds` must hold all that it draws. The painter's
+/// origin moves to the nearest pixel, so that one picture serves at any place.
+void drawSprite(QPainter& painter, const QString& key, const QRectF& bounds,
+                const std::function<void(QPainter&)>& draw);
+
+} // namespace opscope::ui
