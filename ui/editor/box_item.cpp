@@ -225,11 +225,11 @@ void BoxItem::paintComplaint(QPainter& painter) const
     }
     painter.setFont(canvasFont(10));
     const QRectF room = QRectF(QPointF(0, m_look.height + 4), complaintSize).adjusted(5, 2, -5, -2);
-    const QString text =
-        QFontMetricsF(painter.font()).elidedText(complaint().left(400), Qt::ElideRight, 3.3 * room.width());
+    const QFontMetricsF metrics(painter.font());
+    const QString text = metrics.elidedText(complaint().left(400), Qt::ElideRight, 3.3 * room.width());
     painter.setPen(Qt::NoPen);
     painter.setBrush(blend(theme.canvas, theme.bad, 0.1F));
-    painter.drawRoundedRect(painter.boundingRect(room, Qt::TextWordWrap, text).intersected(room).adjusted(-5, -2, 5, 2),
+    painter.drawRoundedRect(metrics.boundingRect(room, Qt::TextWordWrap, text).intersected(room).adjusted(-5, -2, 5, 2),
                             4, 4);
     painter.setPen(theme.bad);
     painter.drawText(room, Qt::TextWordWrap, text);

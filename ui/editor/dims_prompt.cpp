@@ -61,6 +61,7 @@ DimsPrompt::DimsPrompt(EditorDocument& document, QWidget* canvas)
     m_title->setWordWrap(false);
     m_field->installEventFilter(this);
     m_note->setAlignment(Qt::AlignTop);
+    m_note->setForegroundRole(QPalette::WindowText); // Or it would take the canvas's.
     auto* layout = new QVBoxLayout(this);
     layout->setContentsMargins(8, 6, 8, 4);
     layout->setSpacing(4);
