@@ -15,9 +15,9 @@ target_link_libraries(opscope_core PUBLIC fmt::fmt-header-only tl::expected nloh
 set_source_files_properties(client/launch.cpp PROPERTIES COMPILE_DEFINITIONS OPSCOPE_VERSION="${PROJECT_VERSION}"
                             SKIP_PRECOMPILE_HEADERS ON)
 # The editor runs these at every keystroke, so they are worth more than the preset's -O1.
-set_source_files_properties(graph/analysis.cpp graph/arrange.cpp graph/catalogue.cpp graph/diagram.cpp graph/graph.cpp
-                            graph/node_scope.cpp graph/ops/pointwise.cpp graph/routing.cpp graph/shape.cpp
-                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+set_source_files_properties(graph/analysis.cpp graph/arrange.cpp graph/catalogue.cpp graph/catch_up.cpp
+                            graph/diagram.cpp graph/graph.cpp graph/node_scope.cpp graph/ops/pointwise.cpp
+                            graph/routing.cpp graph/shape.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 if(OPSCOPE_SANITIZE)
     target_precompile_headers(opscope_core PRIVATE <algorithm> <cmath> <filesystem> <functional> <map> <mutex> <random>
                               <ranges> <set> <thread> <variant> <fmt/format.h> <nlohmann/json.hpp> <tl/expected.hpp>)

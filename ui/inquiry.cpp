@@ -1,5 +1,7 @@
 #include "ui/inquiry.h"
 
+#include "core/graph/catch_up.h"
+
 #include <algorithm>
 
 namespace opscope::ui {
@@ -72,8 +74,8 @@ Inquiry::Inquiry(EditorDocument& document, const WorkerSettings& settings, std::
         }
     });
     connect(&document, &EditorDocument::changed, this, [this] {
-        if (Problem question = withoutPositions(m_document.problem()); question != m_question) {
-            turnTo(std::move(question));
+        if (catchUp(m_question, m_document.graph(), m_document.document().dimensions)) {
+            startOver();
         }
     });
     refresh();
@@ -206,12 +208,12 @@ std::vector<Run> Inquiry::latestTimings() const
 
 void Inquiry::refresh()
 {
-    turnTo(withoutPositions(m_document.problem()));
+    m_question = withoutPositions(m_document.problem());
+    startOver();
 }
 
-void Inquiry::turnTo(Problem question)
+void Inquiry::startOver()
 {
-    m_question = std::move(question);
     const bool goesOn = m_activity == Activity::Timing && std::ranges::count(m_batch, m_question) > 0;
     if (!goesOn) {
         keepTimings();

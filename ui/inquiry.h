@@ -94,7 +94,7 @@ private:
     [[nodiscard]] const Kept* keptFor(const Problem& question) const;
     void probeSite();
     void refresh();
-    void turnTo(Problem question);
+    void startOver();
     void list();
     void ask();
     /// With `addsOn`, what is measured joins the timings that are shown, which otherwise stay as a run of their own.

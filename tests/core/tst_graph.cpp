@@ -1,5 +1,6 @@
 #include "core/graph/analysis.h"
 #include "core/graph/arrange.h"
+#include "core/graph/catch_up.h"
 #include "core/graph/edit.h"
 #include "core/graph/simplify.h"
 #include "tests/support/support.h"
@@ -196,6 +197,23 @@ private slots:
                     QVERIFY(graph.tensors.contains(input.second));
                 }
             }
+        }
+    }
+
+    void aQuestionCatchesUpWithEditsAndIgnoresMoves()
+    {
+        std::mt19937 random(2);
+        Problem problem;
+        Problem question;
+        for (int step = 0; step < 300; ++step) {
+            editAtRandom(problem.graph, random);
+            problem.dimensions["heads"] = 1 + step / 50;
+            const Problem wanted = withoutPositions(problem);
+            const bool differs = question != wanted;
+            QCOMPARE(catchUp(question, problem.graph, problem.dimensions), differs);
+            QVERIFY(question == wanted);
+            arrange(problem.graph);
+            QVERIFY(!catchUp(question, problem.graph, problem.dimensions));
         }
     }
 

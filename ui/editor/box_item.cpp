@@ -8,8 +8,6 @@
 
 #include <QPainter>
 
-#include <fmt/format.h>
-
 namespace opscope::ui {
 namespace {
 
@@ -35,7 +33,6 @@ void BoxItem::setLook(Diagram::Box look)
         m_look = std::move(look);
         m_colour = Theme::ofCategory(m_look.category);
         m_lines.clear();
-        m_frameKey.clear();
         m_largeTitle.reset();
         setZValue(isFaulty() ? 1 : 0);
     }
@@ -133,7 +130,7 @@ void BoxItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*
         }
         return;
     }
-    const QString key = QString("%1 %2 %3").arg(frameKey(), QString::number(edge.rgb()), QString::number(tint.rgb()));
+    const auto key = qHashMulti(frameKey(), edge.rgb(), tint.rgb());
     drawSprite(*painter, key, own.adjusted(-portReach, -2, portReach, 2), [&](QPainter& frame) {
         frame.setPen(Qt::NoPen);
         frame.setBrush(isNode ? tint : fill);
@@ -154,17 +151,14 @@ void BoxItem::paint(QPainter* painter, const QStyleOptionGraphicsItem* /*option*
     }
 }
 
-const QString& BoxItem::frameKey()
+std::size_t BoxItem::frameKey() const
 {
-    if (m_frameKey.isEmpty()) {
-        std::string key = fmt::format("box {} {}", m_look.category, m_look.height);
-        for (const Port& port : m_look.ports) {
-            fmt::format_to(std::back_inserter(key), " {} {} {} {} {} {}", port.name, port.isInput, port.optional,
-                           port.tensor != 0, port.place.y, port.room);
-        }
-        m_frameKey = qs(key);
+    const std::hash<std::string> hash;
+    auto key = qHashMulti(0, hash(m_look.category), m_look.height);
+    for (const Port& port : m_look.ports) {
+        key = qHashMulti(key, hash(port.name), port.isInput, port.optional, port.tensor != 0, port.place.y, port.room);
     }
-    return m_frameKey;
+    return key;
 }
 
 void BoxItem::paintHeading(QPainter& painter)

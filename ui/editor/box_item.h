@@ -40,7 +40,7 @@ public:
 
 private:
     /// The same for all boxes that differ only in their headings and colours.
-    const QString& frameKey();
+    [[nodiscard]] std::size_t frameKey() const;
     void paintHeading(QPainter& painter);
     void paintPorts(QPainter& painter) const;
     void paintComplaint(QPainter& painter) const;
@@ -51,7 +51,6 @@ private:
     QString m_blame;
     bool m_hasRoom = false;
     std::vector<CanvasText> m_lines; ///< The title and the subtitle, once they have been drawn.
-    QString m_frameKey;
     std::optional<CanvasText> m_largeTitle;
 };
 

@@ -1,5 +1,6 @@
 #include "ui/editor/chip.h"
 
+#include "ui/editor/sprite.h"
 #include "ui/theme.h"
 
 #include <QPainter>
@@ -39,10 +40,18 @@ void Chip::place()
 
 void Chip::paintEvent(QPaintEvent* /*event*/)
 {
+    // It is painted again whenever the canvas is.
+    QPainter painter(this);
+    drawSprite(painter, qHashMulti(0, m_text, Banner::colourOf(m_tone).rgb(), font()), rect(),
+               [this](QPainter& own) { draw(own); });
+}
+
+void Chip::draw(QPainter& painter) const
+{
     const Theme& theme = Theme::current();
     const QColor colour = Banner::colourOf(m_tone);
     const double radius = height() / 2.0;
-    QPainter painter(this);
+    painter.setFont(font());
     painter.setRenderHint(QPainter::Antialiasing);
     painter.setPen(blend(theme.surface, colour, 0.45F));
     painter.setBrush(blend(theme.surface, colour, 0.1F));

@@ -21,6 +21,8 @@ protected:
     void paintEvent(QPaintEvent* event) override;
 
 private:
+    void draw(QPainter& painter) const;
+
     bool m_atTop;
     Banner::Tone m_tone = Banner::Tone::Neutral;
     QString m_text;

@@ -5,21 +5,29 @@
 
 namespace opscope::ui {
 
-void drawSprite(QPainter& painter, const QString& key, const QRectF& bounds, const std::function<void(QPainter&)>& draw)
+void drawSprite(QPainter& painter, std::size_t key, const QRectF& bounds, const std::function<void(QPainter&)>& draw)
 {
-    // Few things as large as this are in view at once, and each would push many others out of the cache.
-    constexpr double mostPixels = 250'000;
-    const QTransform place = painter.worldTransform();
-    const double density = painter.device()->devicePixelRatio();
-    const double scale = place.m11() * density;
     // An exported picture is drawn once.
-    if (painter.device()->devType() != QInternal::Widget ||
-        bounds.width() * bounds.height() * scale * scale > mostPixels) {
+    if (painter.device()->devType() != QInternal::Widget) {
         draw(painter);
         return;
     }
-    const QRect area = QTransform::fromScale(scale, scale).mapRect(bounds).toAlignedRect().adjusted(-1, -1, 1, 1);
-    const QString name = QString("%1 at %2/%3").arg(key, QString::number(scale), QString::number(density));
+    const QTransform place = painter.worldTransform();
+    const double density = painter.device()->devicePixelRatio();
+    const double scale = place.m11() * density;
+    const QPoint origin = (place.map(QPointF()) * density).toPoint();
+    QRect area = QTransform::fromScale(scale, scale).mapRect(bounds).toAlignedRect().adjusted(-1, -1, 1, 1);
+    const QSize view = QSize(painter.device()->width() + 1, painter.device()->height() + 1) * density;
+    if (area.width() > view.width() || area.height() > view.height()) {
+        area &= QRect(-origin, view);
+    }
+    // Few things as large as this are in view at once, and each would push many others out of the cache.
+    constexpr int mostPixels = 250'000;
+    if (area.isEmpty() || area.width() * area.height() > mostPixels) {
+        draw(painter);
+        return;
+    }
+    const QString name = QString::number(qHashMulti(key, scale, density, area), 36);
     QPixmap sprite;
     if (!QPixmapCache::find(name, &sprite)) {
         sprite = QPixmap(area.size());
@@ -33,7 +41,6 @@ void drawSprite(QPainter& painter, const QString& key, const QRectF& bounds, con
         sprite.setDevicePixelRatio(density);
         QPixmapCache::insert(name, sprite);
     }
-    const QPoint origin = (place.map(QPointF()) * density).toPoint();
     painter.setWorldTransform({});
     painter.drawPixmap(QPointF(origin + area.topLeft()) / density, sprite);
     painter.setWorldTransform({place.m11(), 0, 0, place.m22(), origin.x() / density, origin.y() / density});

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <QRectF>
-#include <QString>
 
 #include <functional>
 
@@ -10,9 +9,8 @@ class QPainter;
 namespace opscope::ui {
 
 /// Draws on screen through a kept picture: copying one is several times quicker than filling smooth curves again.
-/// `key` must name all that `draw` depends on but the zoom, and `bounds` must hold all that it draws. The painter's
+/// `key` is a hash of all that `draw` depends on but the zoom, and `bounds` must hold all that it draws. The painter's
 /// origin moves to the nearest pixel, so that one picture serves at any place.
-void drawSprite(QPainter& painter, const QString& key, const QRectF& bounds,
-                const std::function<void(QPainter&)>& draw);
+void drawSprite(QPainter& painter, std::size_t key, const QRectF& bounds, const std::function<void(QPainter&)>& draw);
 
 } // namespace opscope::ui

@@ -36,7 +36,6 @@ void WireItem::setCourse(Course course)
     if (course != m_course) {
         m_course = std::move(course);
         m_path = pathOf(m_course);
-        m_courseKey.clear();
         layOut();
     }
 }
@@ -75,17 +74,13 @@ QPainterPath WireItem::shape() const
     return QPainterPathStroker(QPen(Qt::black, 10)).createStroke(m_path);
 }
 
-void WireItem::paintStroke(QPainter& painter, const QPen& pen)
+void WireItem::paintStroke(QPainter& painter, const QPen& pen) const
 {
     const QPointF start = toPointF(m_course.front());
-    if (m_courseKey.isEmpty()) {
-        for (const Point point : m_course) {
-            m_courseKey += QString(" %1,%2").arg(point.x - start.x()).arg(point.y - start.y());
-        }
+    auto key = qHashMulti(0, pen.color().rgb(), pen.widthF(), static_cast<int>(pen.style()));
+    for (const Point point : m_course) {
+        key = qHashMulti(key, point.x - start.x(), point.y - start.y());
     }
-    const QString key = QString("wire %1 %2 %3%4")
-                            .arg(QString::number(pen.color().rgb()), QString::number(pen.widthF()),
-                                 QString::number(pen.style()), m_courseKey);
     const QTransform place = painter.worldTransform();
     painter.translate(start);
     drawSprite(painter, key, m_path.controlPointRect().translated(-start).adjusted(-2, -2, 2, 2),

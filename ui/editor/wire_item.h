@@ -30,12 +30,11 @@ public:
 
 private:
     void layOut();
-    void paintStroke(QPainter& painter, const QPen& pen);
+    void paintStroke(QPainter& painter, const QPen& pen) const;
 
     Diagram::Wire m_look;
     Course m_course = Course(2);
     QPainterPath m_path;
-    QString m_courseKey; ///< The same for all wires of one shape, once it has been drawn.
     QRectF m_label;
     QRectF m_bounds;
     std::vector<CanvasText> m_lines;
