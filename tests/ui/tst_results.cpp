@@ -182,6 +182,9 @@ private slots:
         window.open(m_folder.filePath("faulty.plan"));
         QVERIFY(window.waitForAnswer());
         VERIFY_CONTAINS(window.find<QLabel>("planFit").text(), "would fault the GPU");
+        pickTarget(window, "sm80");
+        QTRY_VERIFY_WITH_TIMEOUT(window.find<QLabel>("planFit").text().contains("It was made for sm90"), 120'000);
+        VERIFY_CONTAINS(window.find<QLabel>("planFit").text(), "would fault the GPU");
         window.photograph("plan-pitfall");
     }
 

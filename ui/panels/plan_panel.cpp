@@ -79,15 +79,19 @@ void PlanPanel::showFit()
     const auto& run = m_inquiry.run();
     const bool known = run && !run->environment.device.empty();
     const Environment here = known ? run->environment : Environment();
-    const auto misfits = m_plan.misfits(here.device, here.sm, here.cudnnVersion);
-    const QString pitfall = qs(m_plan.pitfall());
+    QStringList faults;
+    if (const std::string pitfall = m_plan.pitfall(); !pitfall.empty()) {
+        faults << qs(pitfall);
+    }
+    if (const auto misfits = m_plan.misfits(here.device, here.sm, here.cudnnVersion); known && !misfits.empty()) {
+        faults << tr("It does not fit. %1").arg(qs(join(misfits, " ")));
+    }
     const Theme& theme = Theme::current();
     const auto [colour, text] =
-        !pitfall.isEmpty() ? std::pair(theme.bad, pitfall)
-        : !known
-            ? std::pair(theme.dimText, tr("Whether it fits %1 is not known yet.").arg(qs(m_inquiry.target().label())))
-        : misfits.empty() ? std::pair(theme.good, tr("It fits %1.").arg(qs(here.describe())))
-                          : std::pair(theme.bad, tr("It does not fit. %1").arg(qs(join(misfits, " "))));
+        !faults.isEmpty() ? std::pair(theme.bad, faults.join('\n'))
+        : known
+            ? std::pair(theme.good, tr("It fits %1.").arg(qs(here.describe())))
+            : std::pair(theme.dimText, tr("Whether it fits %1 is not known yet.").arg(qs(m_inquiry.target().label())));
     m_fit->setText(text);
     QPalette colours;
     colours.setColor(QPalette::Text, colour);
