@@ -2,6 +2,7 @@
 
 #include "core/client/cudnn_choice.h"
 #include "core/explain/matrix.h"
+#include "core/graph/catch_up.h"
 #include "ui/strings.h"
 #include "ui/theme.h"
 
@@ -81,8 +82,9 @@ void MatrixPanel::refresh()
     if (!isVisible() && !m_question) {
         return;
     }
-    const Problem question = withoutPositions(m_document.problem());
-    if (question == m_question) {
+    const bool isNew = !m_question;
+    Problem& question = m_question ? *m_question : m_question.emplace();
+    if (!catchUp(question, m_document.graph(), m_document.document().dimensions) && !isNew) {
         return;
     }
     m_background.start({});
@@ -101,8 +103,12 @@ void MatrixPanel::refresh()
         }
     }
     recolour();
-    m_question = isVisible() ? std::optional(question) : std::nullopt;
-    isVisible() ? m_pause.start() : m_pause.stop();
+    if (isVisible()) {
+        m_pause.start();
+    } else {
+        m_pause.stop();
+        m_question.reset();
+    }
 }
 
 void MatrixPanel::ask()
