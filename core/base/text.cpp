@@ -156,19 +156,20 @@ std::string checksum(std::string_view bytes)
 
 std::string toBase64(std::string_view bytes)
 {
-    std::string text;
+    std::string text((bytes.size() + 2) / 3 * 4, '=');
+    char* next = text.data();
     std::uint32_t bits = 0;
     unsigned held = 0;
     for (const char byte : bytes) {
         bits = bits << 8U | static_cast<unsigned char>(byte);
         for (held += 8; held >= 6; held -= 6) {
-            text += base64Digits[bits >> (held - 6) & 63U];
+            *next++ = base64Digits[bits >> (held - 6) & 63U];
         }
     }
     if (held > 0) {
-        text += base64Digits[bits << (6 - held) & 63U];
+        *next = base64Digits[bits << (6 - held) & 63U];
     }
-    return text.append((4 - text.size() % 4) % 4, '=');
+    return text;
 }
 
 std::optional<std::string> fromBase64(std::string_view text)
@@ -180,10 +181,12 @@ std::optional<std::string> fromBase64(std::string_view text)
         }
         return all;
     }();
-    std::string bytes;
+    text = text.substr(0, text.find_last_not_of('=') + 1);
+    std::string bytes(text.size() * 3 / 4, '\0');
+    char* next = bytes.data();
     std::uint32_t bits = 0;
     unsigned held = 0;
-    for (const char c : text.substr(0, text.find_last_not_of('=') + 1)) {
+    for (const char c : text) {
         const auto digit = digits[static_cast<unsigned char>(c)];
         if (digit == std::string_view::npos) {
             return std::nullopt;
@@ -192,7 +195,7 @@ std::optional<std::string> fromBase64(std::string_view text)
         held += 6;
         if (held >= 8) {
             held -= 8;
-            bytes += static_cast<char>(bits >> held & 255U);
+            *next++ = static_cast<char>(bits >> held & 255U);
         }
     }
     return bytes;

@@ -33,14 +33,48 @@ constexpr NameTable<Fault, 4> faults{{{
     {Fault::Cancelled, "cancelled"},
 }}};
 
-std::string readBytes(const JsonView& json, const std::string& key)
-{
-    auto bytes = fromBase64(json.text(key, ""));
-    if (!bytes) {
-        json[key].reject("expected base64");
+/// A line as it is read. Plans are most of its length, and the JSON parser would take longer over them than cuDNN takes
+/// to load them, so it is shown only a mark in the place of each.
+class Message {
+public:
+    explicit Message(std::string_view line) : m_json(JsonView::parse(withoutPlans(line))) {}
+
+    [[nodiscard]] const JsonView& json() const { return m_json; }
+
+    /// That of the message, or of an object in it.
+    [[nodiscard]] std::string planIn(const JsonView& object) const
+    {
+        const std::string text = object.text("plan", "");
+        const auto marked = m_plans.find(text);
+        auto bytes = marked != m_plans.end() ? marked->second : fromBase64(text);
+        if (!bytes) {
+            object["plan"].reject("expected base64");
+        }
+        return std::move(*bytes);
     }
-    return std::move(*bytes);
-}
+
+private:
+    std::string withoutPlans(std::string_view line)
+    {
+        // No text holds this, since its quotes would be escaped there.
+        constexpr std::string_view key = R"("plan":")";
+        constexpr std::size_t shortest = 1024;
+        std::string rest;
+        for (auto at = line.find(key); at != std::string_view::npos; at = line.find(key)) {
+            rest += line.substr(0, at + key.size());
+            line.remove_prefix(at + key.size());
+            const std::string_view text = line.substr(0, line.find('"'));
+            if (auto bytes = text.size() < shortest ? std::nullopt : fromBase64(text)) {
+                rest += m_plans.emplace(fmt::format("#{}", m_plans.size()), std::move(*bytes)).first->first;
+                line.remove_prefix(text.size());
+            }
+        }
+        return rest.append(line);
+    }
+
+    std::map<std::string, std::string> m_plans; ///< By mark.
+    JsonView m_json;
+};
 
 Json machineToJson(const Machine& machine)
 {
@@ -88,7 +122,7 @@ Json stageToJson(const Stage& stage)
     return json;
 }
 
-Stage readStage(const JsonView& json)
+Stage readStage(const Message& message, const JsonView& json)
 {
     Stage stage;
     if (const auto problem = json.find("problem")) {
@@ -96,7 +130,7 @@ Stage readStage(const JsonView& json)
     }
     stage.config = orThrow(parseTag(json["config"].text()));
     stage.notes = readNotes(json);
-    stage.plan = readBytes(json, "plan");
+    stage.plan = message.planIn(json);
     return stage;
 }
 
@@ -147,10 +181,12 @@ Json trialToJson(const Trial& trial)
     return json;
 }
 
-Trial readTrial(const JsonView& json)
+Trial readTrial(const Message& message, const JsonView& json)
 {
     Trial trial{.timesCopies = json.flag("times_copies")};
-    trial.stages = readEach(json, "stages", readStage);
+    for (const auto& stage : json.items("stages")) {
+        trial.stages.push_back(readStage(message, stage));
+    }
     trial.before = readEach(json, "before", readCopy);
     trial.after = readEach(json, "after", readCopy);
     if (trial.stages.empty()) {
@@ -207,7 +243,8 @@ std::string encode(const Request& request)
 Result<Request> decodeRequest(std::string_view line)
 {
     return attempt([&] {
-        const JsonView json = JsonView::parse(line);
+        const Message message(line);
+        const JsonView& json = message.json();
         Request request{.action = json["action"].choice(actions)};
         if (!request.isAboutAGraph()) {
             return request;
@@ -220,17 +257,19 @@ Result<Request> decodeRequest(std::string_view line)
         request.problem = readProblem(json["problem"]);
         request.config = orThrow(parseTag(json.text("config", "eng0")));
         request.libraries = json.texts("libraries");
-        request.plan = readBytes(json, "plan");
+        request.plan = message.planIn(json);
         request.wantPlan = json.flag("want_plan");
         request.wantOutputs = json.flag("want_outputs");
         request.onlyCompiles = json.flag("only_compiles");
         for (const auto& tag : json.texts("candidates")) {
             request.candidates.push_back(orThrow(parseTag(tag)));
         }
-        request.trials = readEach(json, "trials", readTrial);
+        for (const auto& trial : json.items("trials")) {
+            request.trials.push_back(readTrial(message, trial));
+        }
         request.check = !json.flag("unchecked");
         if (const auto witness = json.find("witness")) {
-            request.witness = readStage(*witness);
+            request.witness = readStage(message, *witness);
         }
         if (const auto cutoff = json.find("cutoff")) {
             request.cutoff = cutoff->number();
@@ -261,7 +300,8 @@ std::string encode(const Result<Reply>& reply)
 
 Result<Reply> decodeReply(std::string_view line)
 {
-    const JsonView json = JsonView::parse(line);
+    const Message message(line);
+    const JsonView& json = message.json();
     if (const auto fault = json.find("fault")) {
         return fail(fault->choice(faults), json["message"].text());
     }
@@ -271,7 +311,7 @@ Result<Reply> decodeReply(std::string_view line)
                 .configs = readEach(json, "configs", readConfig),
                 .engines = readEach(json, "engines", readEngine),
                 .outputs = readEach(json, "outputs", readOutput),
-                .plan = readBytes(json, "plan"),
+                .plan = message.planIn(json),
                 .whyNoPlan = json.text("why_no_plan", "")};
     reply.discredited = readEach(json, "discredited", readConfig);
     reply.versions = readVersions(json);

@@ -1,6 +1,7 @@
 #include "core/graph/bindings.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -32,9 +33,12 @@ std::uint16_t smallFloat(double value, int exponentBits, int mantissaBits, unsig
         return static_cast<std::uint16_t>(sign | largest);
     }
     const int lowestExponent = 2 - (1 << (exponentBits - 1));
-    const int exponent = value == 0 ? lowestExponent : std::max(std::ilogb(value), lowestExponent);
+    // A double's exponent is read and made by its bits, since ilogb and ldexp would be most of the cost of test data.
+    const auto field = static_cast<int>(std::bit_cast<std::uint64_t>(std::fabs(value)) >> 52U);
+    const int exponent = std::clamp(field - 1023, lowestExponent, 1 << exponentBits);
+    const auto scale = std::bit_cast<double>(static_cast<std::uint64_t>(1023 + mantissaBits - exponent) << 52U);
     // The leading 1 stays in the sum, where it adds to the exponent field; a carry from rounding does the same.
-    const auto scaled = static_cast<unsigned>(std::nearbyint(std::ldexp(std::fabs(value), mantissaBits - exponent)));
+    const auto scaled = static_cast<unsigned>(std::lrint(std::min(std::fabs(value) * scale, 0x1p16)));
     const unsigned bits = (static_cast<unsigned>(exponent - lowestExponent) << mantissaBits) + scaled;
     return static_cast<std::uint16_t>(sign | std::min(bits, largest));
 }
@@ -219,9 +223,10 @@ std::string sampleData(DataType type, std::size_t count, std::uint64_t seed)
     std::string bytes;
     bytes.reserve(count * info(type).bytes);
     const bool whole = isInteger(type) || type == DataType::Boolean;
+    const bool paired = info(type).perByte == 2;
     for (std::size_t i = 0; i < count; ++i) {
-        const double unit = std::ldexp(static_cast<double>(random() >> 11U), -53);
-        bytes += info(type).perByte == 2     ? encodeValue(DataType::UInt8, std::floor(unit * 256))
+        const double unit = static_cast<double>(random() >> 11U) * 0x1p-53;
+        bytes += paired                      ? encodeValue(DataType::UInt8, std::floor(unit * 256))
                  : type == DataType::Fp8E8M0 ? encodeValue(type, std::exp2(-2 * unit))
                                              : encodeValue(type, whole ? std::floor(unit * 4) : unit * 2 - 1);
     }

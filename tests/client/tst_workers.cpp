@@ -1,3 +1,5 @@
+#include "core/base/text.h"
+#include "core/graph/bindings.h"
 #include "tests/support/support.h"
 
 #include <QProcess>
@@ -128,6 +130,27 @@ private slots:
         const auto machine = Client(shell(script.toStdString())).probe();
         QVERIFY(!machine && machine.error().fault == Fault::Environment);
         VERIFY_CONTAINS(str(machine.error().message), message);
+    }
+
+    void plansOfAnySizeCrossTheLineWhole()
+    {
+        const auto bytes = [](std::size_t size) { return sampleData(DataType::Fp8E5M2, size, size); };
+        protocol::Request request{.action = Action::Race, .plan = bytes(3000), .witness = {{.plan = bytes(5)}}};
+        request.problem.graph.name = std::string("\"plan\":") + '"' + toBase64(bytes(900));
+        for (const std::size_t size : {0, 765, 766, 100'001, 766}) {
+            request.trials.push_back({.stages = {{.plan = bytes(size)}, {.plan = bytes(size + 1)}}});
+        }
+        const std::string line = protocol::encode(request);
+        const protocol::Request read = orThrow(protocol::decodeRequest(line));
+        QCOMPARE(read.trials.at(3).stages.at(1).plan, bytes(100'002));
+        QCOMPARE(protocol::encode(read), line);
+        const std::string reply = protocol::encode(protocol::Reply{.plan = request.plan});
+        QCOMPARE(orThrow(protocol::decodeReply(reply)).plan, request.plan);
+
+        const auto inside = line.find(toBase64(request.plan)) + 2000;
+        VERIFY_CONTAINS(str(protocol::decodeRequest(std::string(line).replace(inside, 1, "!")).error().message),
+                        "base64");
+        QVERIFY(!protocol::decodeRequest(line.substr(0, inside)));
     }
 
     void theWorkerAnswersABadRequestAndGoesOn()

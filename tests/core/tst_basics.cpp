@@ -59,6 +59,13 @@ private slots:
         QCOMPARE(encodeValue(DataType::Half, 1), std::string("\x00\x3C", 2));
         QCOMPARE(encodeValue(DataType::BFloat16, -2), std::string("\x00\xC0", 2));
         QCOMPARE(decodeValue(DataType::Fp8E4M3, encodeValue(DataType::Fp8E4M3, 1e9).data()), 448.0);
+        const auto asHalf = [](double value) {
+            return decodeValue(DataType::Half, encodeValue(DataType::Half, value).data());
+        };
+        for (const auto& [value, rounded] :
+             {std::pair{2049.0, 2048.0}, {2051, 2052}, {-1e300, -65504}, {1e-310, 0}, {0x1.8p-24, 0x1p-23}}) {
+            QCOMPARE(asHalf(value), rounded);
+        }
         for (const DataType type : {DataType::Half, DataType::BFloat16}) {
             for (unsigned bits = 0; bits <= 0xFFFF; ++bits) {
                 const std::string bytes{static_cast<char>(bits), static_cast<char>(bits >> 8U)};
