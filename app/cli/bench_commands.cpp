@@ -133,7 +133,7 @@ ExitStatus measureEach(const Options& options, ProfileOptions& profile, const Me
 {
     const auto problems = problemsIn(options);
     checkOutput(options);
-    Client client(workerSettings(options));
+    Client client(forProfiling(workerSettings(options), problems, profile));
     const Target target = chosenGpu(client, options, "Timing");
     const std::stop_token stop = stopOnInterrupt();
     Printer printer(options);

@@ -25,13 +25,13 @@ double sampleInTurn(cuda::Timer& timer, cuda::Job& job, double typical)
 {
     const auto start = std::chrono::steady_clock::now();
     // Flushing L2 leaves the instruction caches alone, and another kernel in them costs up to 3 µs.
-    if (typical < 1000) {
+    if (typical < longWork) {
         job.restore();
         job.launch();
     }
     const double time = timer.cold(job);
     // Large matmuls back to back run into the power cap, and the times would then depend on the length of the race.
-    const double busy = typical < 1000 ? 2 * time : time;
+    const double busy = typical < longWork ? 2 * time : time;
     std::this_thread::sleep_until(start + std::chrono::duration<double, std::micro>(busy + std::min(4 * time, 4000.0)));
     return time;
 }
@@ -53,6 +53,14 @@ void Bench::useBuffersOf(const Problem& problem)
     m_buffers.emplace(bindings(problem.graph, analyse(problem)), m_gpu.stream);
     m_problem = problem;
     m_spoilt = false;
+}
+
+void Bench::prepare(const Problem& problem)
+{
+    if (!m_monitor) {
+        m_monitor.emplace(m_gpu);
+    }
+    useBuffersOf(problem);
 }
 
 Checker& Bench::checker()
@@ -110,9 +118,8 @@ std::optional<Bench::Contender> Bench::enter(const protocol::Trial& trial, Confi
 
 void Bench::runOnce(Contender& contender)
 {
-    contender.entrant->restore();
-    contender.entrant->launch(m_workspace->data, true);
-    cuda::check(cuda::runtime().cudaStreamSynchronize(m_gpu.stream), "running the plan");
+    contender.lastRun = m_timer.wall(
+        {.launch = [&] { contender.entrant->launch(m_workspace->data, true); }, .restore = contender.job.restore});
 }
 
 void Bench::verify(Contender& contender, int runs, protocol::Reply& reply)
@@ -176,10 +183,7 @@ void Bench::race(std::vector<Contender>& contenders, Conditions& conditions)
 {
     m_monitor->lookForOthers(conditions);
     std::vector<double> latest;
-    latest.reserve(contenders.size());
-    for (Contender& each : contenders) {
-        latest.push_back(m_timer.cold(each.job));
-    }
+    std::ranges::transform(contenders, std::back_inserter(latest), &Contender::lastRun);
     RaceResult result = opscope::race(contenders.size(), [&](std::size_t i) {
         m_monitor->lookAtClocks(conditions);
         return latest[i] = sampleInTurn(m_timer, contenders[i].job, latest[i]);
@@ -191,14 +195,32 @@ void Bench::race(std::vector<Contender>& contenders, Conditions& conditions)
         config.samples = std::move(result.samples[i]);
         config.status = config.status == Status::Wrong ? Status::Wrong : Status::Timed;
         config.finalist = true;
-        config.warm = medianOf(config.median(), [&] { return m_timer.warm(contenders[i].job); });
     }
+    timeWarmAndWall(contenders);
+}
+
+void Bench::timeWarmAndWall(std::vector<Contender>& contenders)
+{
     // The host's time ranks loops of calls, and it wanders more than the GPU's, so these samples take turns too.
     const bool hasLoops = std::ranges::any_of(contenders, [](const Contender& each) { return !each.job.canBeHeld; });
-    const auto walls =
-        opscope::race(contenders.size(), [&](std::size_t i) { return m_timer.wall(contenders[i].job); }, !hasLoops);
-    for (std::size_t i = 0; i < contenders.size(); ++i) {
-        contenders[i].config->wall = summarise(walls.samples[i]).median;
+    std::vector<Contender*> open;
+    for (Contender& each : contenders) {
+        Config& config = *each.config;
+        // For long work both are nearly always the cold time again, which one sample of each is enough to show.
+        if (!hasLoops && config.warm && confirm(*config.warm, config.median()) &&
+            confirm(each.lastRun, config.median())) {
+            config.wall = each.lastRun;
+            continue;
+        }
+        config.warm = medianOf(config.median(), [&] { return m_timer.warm(each.job); });
+        open.push_back(&each);
+    }
+    if (open.empty()) {
+        return;
+    }
+    const auto walls = opscope::race(open.size(), [&](std::size_t i) { return m_timer.wall(open[i]->job); }, !hasLoops);
+    for (std::size_t i = 0; i < open.size(); ++i) {
+        open[i]->config->wall = summarise(walls.samples[i]).median;
     }
 }
 
@@ -206,10 +228,7 @@ void Bench::answer(const protocol::Request& request, protocol::Reply& reply)
 {
     constexpr int finalRuns = 3;
     const bool checks = request.check && request.action != Action::Trace;
-    if (!m_monitor && request.action != Action::Trace) {
-        m_monitor.emplace(m_gpu);
-    }
-    useBuffersOf(request.problem);
+    request.action == Action::Trace ? useBuffersOf(request.problem) : prepare(request.problem);
     if (checks && request.witness) {
         seatWitness(*request.witness, reply);
     }
@@ -221,8 +240,14 @@ void Bench::answer(const protocol::Request& request, protocol::Reply& reply)
         const auto start = [&] {
             checks ? verify(*entered, request.action == Action::Race ? finalRuns : 1, reply) : runOnce(*entered);
             if (request.action == Action::Screen && !m_spoilt) {
-                config.samples = screen([&] { return m_timer.cold(entered->job); }, request.cutoff);
+                config.samples = screen([&] { return m_timer.cold(entered->job); }, request.cutoff, entered->lastRun);
                 config.status = config.status == Status::Wrong ? Status::Wrong : Status::Timed;
+            } else if (request.action == Action::Race && !m_spoilt && entered->job.canBeHeld &&
+                       entered->lastRun >= longWork) {
+                if (checks) {
+                    runOnce(*entered); // The check has been through the cache since.
+                }
+                config.warm = m_timer.asItIs(entered->job);
             } else if (request.action == Action::Trace) {
                 cuda::trace(m_timer, entered->job, config);
             }

@@ -18,6 +18,8 @@ public:
 
     Bench(const cuda::Gpu& gpu, Loader loader, Runner runner);
 
+    /// Does what the first trial of this graph would begin with.
+    void prepare(const Problem& problem);
     /// For Screen, Race and Trace.
     void answer(const protocol::Request& request, protocol::Reply& reply);
     /// For Execute: runs the plan once for its outputs, and then times it.
@@ -28,6 +30,7 @@ private:
         Config* config = nullptr;
         std::unique_ptr<Entrant> entrant;
         cuda::Job job;
+        double lastRun = 0; ///< runOnce()'s microseconds, on the host's clock.
     };
 
     void useBuffersOf(const Problem& problem);
@@ -39,6 +42,7 @@ private:
     void verify(Contender& contender, int runs, protocol::Reply& reply);
     void seatWitness(const protocol::Stage& stage, protocol::Reply& reply);
     void race(std::vector<Contender>& contenders, Conditions& conditions);
+    void timeWarmAndWall(std::vector<Contender>& contenders);
 
     cuda::Gpu m_gpu;
     Loader m_loader;

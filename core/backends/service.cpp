@@ -12,6 +12,7 @@
 #include "core/graph/operands.h"
 
 #include <chrono>
+#include <thread>
 
 namespace opscope {
 
@@ -44,6 +45,7 @@ public:
             answerAboutConfig(request, reply);
         } else if (const auto graph = lower(request.problem, reply.refusal)) {
             if (request.action == Action::List) {
+                const std::jthread beside = request.trialsFollow && gpu() ? prepare(request.problem) : std::jthread();
                 reply.configs = cudnn::listConfigs(m_device, graph->operationGraph());
             } else if (request.action == Action::Sift) {
                 reply.configs = cudnn::siftConfigs(m_device, graph->operationGraph(), request.candidates);
@@ -171,6 +173,15 @@ private:
         }
         config.status = plan ? Status::Built : own.status;
         return plan;
+    }
+
+    /// The first listing takes a tenth of a second. A fault here comes again at the first trial, which reports it.
+    std::jthread prepare(const Problem& problem)
+    {
+        return std::jthread([this, &problem] {
+            cuda::runtime().cudaSetDevice(*target().gpu);
+            std::ignore = attempt([&] { bench().prepare(problem); });
+        });
     }
 
     Bench& bench()

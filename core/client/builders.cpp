@@ -7,6 +7,7 @@ namespace opscope {
 Builders::Builders(std::span<Worker* const> workers, protocol::Request request, bool warmUp)
     : m_request(std::move(request))
 {
+    m_request.onlyCompiles = true;
     for (Worker* worker : workers) {
         m_threads.emplace_back([this, worker, warmUp](const std::stop_token& stop) { work(*worker, warmUp, stop); });
     }
@@ -16,6 +17,13 @@ Builders::~Builders()
 {
     // All at once: a process takes a while to give its CUDA context back.
     std::ranges::for_each(m_threads, &std::jthread::request_stop);
+}
+
+void Builders::letIn()
+{
+    const std::scoped_lock lock(m_mutex);
+    m_mayEnter = true;
+    m_wake.notify_all();
 }
 
 void Builders::keepIn(const GraphCache& cache)
@@ -54,23 +62,54 @@ std::size_t Builders::pending() const
     return m_waiting.size() + m_busy + m_done.size();
 }
 
-void Builders::work(Worker& worker, bool warmUp, const std::stop_token& stop)
+void Builders::start(Worker& worker, bool hasWork, const std::stop_token& stop)
 {
     protocol::Request request = m_request;
-    request.onlyCompiles = true;
-    if (warmUp) {
+    request.action = protocol::Action::Probe;
+    // A failure here comes again at the first build, which reports it.
+    if (!worker.ask(request, stop)) {
+        return;
+    }
+    ++m_unsettled;
+    std::unique_lock lock(m_mutex);
+    if (m_wake.wait(lock, stop, [&] { return m_mayEnter; }) && (hasWork || !m_windingDown || !m_waiting.empty())) {
+        m_mayEnter = false;
+        lock.unlock();
         request.action = protocol::Action::Sift;
         std::ignore = worker.ask(request, stop);
+        letIn();
     }
+    --m_unsettled;
+}
+
+void Builders::work(Worker& worker, bool warmUp, const std::stop_token& stop)
+{
+    if (warmUp) {
+        start(worker, false, stop);
+    }
+    protocol::Request request = m_request;
     request.action = protocol::Action::Build;
     request.wantPlan = true;
     std::unique_lock lock(m_mutex);
-    while (m_wake.wait(lock, stop, [&] { return !m_waiting.empty(); }) && !stop.stop_requested()) {
+    for (bool started = warmUp; true; started = true) {
+        if (m_windingDown && m_waiting.empty()) {
+            lock.unlock();
+            ++m_unsettled;
+            worker.restart();
+            --m_unsettled;
+            lock.lock();
+        }
+        if (!m_wake.wait(lock, stop, [&] { return !m_waiting.empty(); }) || stop.stop_requested()) {
+            return;
+        }
         Entry entry{std::move(m_waiting.front())};
         m_waiting.pop_front();
         ++m_busy;
         const GraphCache* cache = m_cache;
         lock.unlock();
+        if (!started) {
+            start(worker, true, stop);
+        }
         request.config = entry.config.key;
         auto answer = worker.ask(request, stop);
         const auto noted = noteAnswer(entry.config, answer);
@@ -86,11 +125,6 @@ void Builders::work(Worker& worker, bool warmUp, const std::stop_token& stop)
             m_error = noted.error();
         }
         m_wake.notify_all();
-        if (m_windingDown && m_waiting.empty()) {
-            lock.unlock();
-            worker.restart();
-            lock.lock();
-        }
     }
 }
 

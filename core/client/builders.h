@@ -3,6 +3,7 @@
 #include "core/client/cache.h"
 #include "core/client/worker.h"
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -21,9 +22,13 @@ struct Entry {
 class Builders {
 public:
     /// `request` has the target and the problem. With `warmUp` the workers start at once, and not at their first build.
+    /// Either way they keep off the GPU until letIn().
     Builders(std::span<Worker* const> workers, protocol::Request request, bool warmUp);
     ~Builders();
 
+    /// Lets them make their CUDA contexts. The driver makes one at a time, and of many that are asked for together
+    /// all come at the end. So they take turns, and the first are compiling while the last wait.
+    void letIn();
     /// Plans go into the cache from now on. It must outlive this.
     void keepIn(const GraphCache& cache);
     /// Urgent ones go before all others but the heuristics'.
@@ -36,8 +41,11 @@ public:
     /// Waiting, being built, or not yet collected.
     [[nodiscard]] std::size_t pending() const;
     [[nodiscard]] bool isShortOfWork() const { return pending() < 2 * m_threads.size(); }
+    /// False while any is making or ending its context, which interrupts work on the GPU.
+    [[nodiscard]] bool areQuiet() const { return m_unsettled == 0; }
 
 private:
+    void start(Worker& worker, bool hasWork, const std::stop_token& stop);
     void work(Worker& worker, bool warmUp, const std::stop_token& stop);
 
     protocol::Request m_request;
@@ -46,6 +54,8 @@ private:
     std::condition_variable_any m_wake;
     std::deque<Config> m_waiting;
     std::size_t m_busy = 0;
+    bool m_mayEnter = false; ///< Whether the turn to make a context is free.
+    std::atomic<int> m_unsettled = 0;
     bool m_windingDown = false;
     std::vector<Entry> m_done;
     std::optional<Error> m_error;

@@ -4,6 +4,8 @@
 #include "core/client/survey.h"
 #include "core/explain/reasons.h"
 #include "core/graph/analysis.h"
+#include "core/graph/catalogue.h"
+#include "core/graph/operands.h"
 #include "core/measure/pitfalls.h"
 
 #include <fmt/format.h>
@@ -25,12 +27,22 @@ int usableCores()
     return ::sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-/// The driver makes contexts one at a time, and one with a single queue in half of the time. Such a worker must run
-/// no plan, since engines that use several streams would be slowed.
-WorkerSettings forBuilding(WorkerSettings settings)
+/// The driver makes and ends a context with a single queue in half of the time. Such a worker must time no plan that
+/// uses several streams, which would be slowed.
+WorkerSettings withOneQueue(WorkerSettings settings)
 {
     settings.command.environment["CUDA_DEVICE_MAX_CONNECTIONS"] = "1";
     return settings;
+}
+
+/// Some engines for convolutions spread their work over streams, as other libraries do. These do not.
+bool keepsToOneStream(const Problem& problem)
+{
+    return std::ranges::all_of(problem.graph.nodes, [](const auto& entry) {
+        const Node& node = entry.second;
+        return isMatmul(node) || node.operation == "layer_norm" || node.operation == "rms_norm" ||
+               (findOperation(node.operation) && isPointwise(node));
+    });
 }
 
 Result<> needGpu(const Target& target, std::string_view task)
@@ -44,17 +56,24 @@ Result<> needGpu(const Target& target, std::string_view task)
 
 } // namespace
 
+WorkerSettings forProfiling(const WorkerSettings& settings, const std::vector<Problem>& problems,
+                            const ProfileOptions& options)
+{
+    return options.libraries.empty() && std::ranges::all_of(problems, keepsToOneStream) ? withOneQueue(settings)
+                                                                                        : settings;
+}
+
 Client::Client(const WorkerSettings& settings)
     : m_jobs(settings.jobs),
       m_usualSite(settings.site),
       m_site(settings.site),
-      m_spare(forBuilding(settings)),
+      m_spare(withOneQueue(settings)),
       m_tracer(settings)
 {
     constexpr int mostByDefault = 10;
     const int jobs = settings.jobs > 0 ? settings.jobs : std::min(usableCores(), mostByDefault);
     for (int i = 0; i < jobs; ++i) {
-        m_workers.emplace_back(i == 0 ? settings : forBuilding(settings));
+        m_workers.emplace_back(i == 0 ? settings : withOneQueue(settings));
     }
 }
 

@@ -16,6 +16,7 @@ enum class Depth {
 struct SurveyOptions {
     Depth depth = Depth::Verdict;
     bool engines = false;
+    bool trialsFollow = false; ///< The first worker will be asked to time this graph.
     /// Given the whole run each time that it has grown. Called on any thread, but never twice at once.
     std::function<void(const Run&)> onProgress;
 };
@@ -26,6 +27,10 @@ struct SavedPlan {
     Execution execution; ///< Has samples and outputs only if the plan was run before it was saved.
     std::string pitfall; ///< Says so if running it would fault the GPU.
 };
+
+/// For a client that will do nothing but profile these graphs. Its workers start and end sooner.
+WorkerSettings forProfiling(const WorkerSettings& settings, const std::vector<Problem>& problems,
+                            const ProfileOptions& options);
 
 /// Puts questions to a pool of workers. The calls block, and are for one thread at a time.
 class Client {

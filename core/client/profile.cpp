@@ -35,10 +35,18 @@ public:
     Profile run()
     {
         const auto start = Clock::now();
-        m_builders.emplace(m_crew.builders, m_request, expectsToCompile());
-        Run listed = orThrow(
-            runSurvey({m_crew.timer}, m_problem, m_request.target,
-                      {.depth = Depth::List, .engines = m_options.engines || m_options.reach == Reach::Knobs}, m_stop));
+        const bool warmUp = expectsToCompile();
+        m_builders.emplace(m_crew.builders, m_request, warmUp);
+        if (warmUp) {
+            // All wait for the listing, so the timer's context comes first. A failure comes again there.
+            std::ignore = m_crew.timer->ask(request(Action::Sift), m_stop);
+        }
+        m_builders->letIn();
+        Run listed = orThrow(runSurvey({m_crew.timer}, m_problem, m_request.target,
+                                       {.depth = Depth::List,
+                                        .engines = m_options.engines || m_options.reach == Reach::Knobs,
+                                        .trialsFollow = true},
+                                       m_stop));
         addLibraries(listed, m_request.target, m_options.libraries,
                      [&](const protocol::Request& made) { return m_crew.timer->ask(made, m_stop); });
         if (listed.configs.empty()) {
@@ -132,6 +140,10 @@ private:
                 m_ready.push_back({config, plan});
             }
         }
+        // The fallbacks come last and tend to compile longest. Where all will be waited for, they go first.
+        if (m_options.reach == Reach::Heuristics && !m_options.budget && toCompile.size() > 1) {
+            std::reverse(toCompile.begin() + 1, toCompile.end());
+        }
         m_builders->add(toCompile, urgent);
     }
 
@@ -214,28 +226,61 @@ private:
         return true;
     }
 
-    void screen(Entry entry)
+    [[nodiscard]] bool isQuiet() const { return !m_tracerIsStarting && (!m_builders || m_builders->areQuiet()); }
+
+    /// `again` leaves the verdict of its check as it is.
+    void time(Config config, bool again)
     {
         // Knobs that no heuristic chose are the ones that hang, and the GPU is of no use to anyone meanwhile.
         constexpr Seconds searchLimit(10);
-        Config& config = entry.config;
+        auto made = trialsOf(Action::Screen, {config});
+        made.check = made.check && !again;
+        if (const Config* best = m_ledger->run().fastestOf(config.key.contender())) {
+            made.cutoff = 1.3 * best->median() + 2;
+        }
+        const Check earlier = config.check;
+        const bool wasQuiet = isQuiet();
+        const Answer answer = m_crew.timer->ask(
+            made, m_stop, config.proposer == Proposer::Search ? std::optional(searchLimit) : std::nullopt);
+        orThrow(noteAnswer(config, answer));
+        if (config.status == Status::Timed) {
+            config.check = again ? earlier : config.check;
+            if (!wasQuiet || !isQuiet()) {
+                m_disturbed.push_back(config.key);
+            }
+        }
+        m_ledger->recordRun(config, answer ? &*answer : nullptr);
+        if (config.status == Status::RunFailed) {
+            m_crew.timer->restart();
+        }
+    }
+
+    void screen(Entry entry)
+    {
+        const Config& config = entry.config;
         if (config.status == Status::Listed || config.status == Status::Built) {
             m_plans[config.key.tag()] = std::move(entry.plan);
-            auto made = trialsOf(Action::Screen, {config});
-            if (const Config* best = m_ledger->run().fastestOf(config.key.contender())) {
-                made.cutoff = 1.3 * best->median() + 2;
-            }
-            const Answer answer = m_crew.timer->ask(
-                made, m_stop, config.proposer == Proposer::Search ? std::optional(searchLimit) : std::nullopt);
-            orThrow(noteAnswer(config, answer));
-            m_ledger->recordRun(config, answer ? &*answer : nullptr);
-            if (config.status == Status::RunFailed) {
-                m_crew.timer->restart();
-            }
+            time(config, false);
         } else {
             m_ledger->record(config);
         }
         std::erase(m_awaited, config.key);
+    }
+
+    /// False if none is left that was disturbed, other than those which the final will time anyway.
+    bool screenOneAgain(const std::vector<Config>& finalists)
+    {
+        const auto& rows = m_ledger->run().configs;
+        const auto next = std::ranges::find_if(rows, [&](const Config& row) {
+            return row.status == Status::Timed && std::ranges::count(m_disturbed, row.key) > 0 &&
+                   std::ranges::count(finalists, row.key, &Config::key) == 0;
+        });
+        if (next == rows.end()) {
+            return false;
+        }
+        std::erase(m_disturbed, next->key);
+        time(*next, true);
+        return true;
     }
 
     /// Whether its contender has yet to be timed. A budget ends no profile before each has had its turn.
@@ -275,7 +320,11 @@ private:
         const Seconds budget = m_options.budget.value_or(usualBudget);
         const Seconds deadline = budget - std::min(Seconds(1.5), budget / 4); // The rest is for the final.
         if (m_options.kernels) {
-            m_tracerStart = std::jthread([&] { std::ignore = m_crew.tracer->ask(request(Action::Sift), m_stop); });
+            m_tracerIsStarting = true;
+            m_tracerStart = std::jthread([&] {
+                std::ignore = m_crew.tracer->ask(request(Action::Sift), m_stop);
+                m_tracerIsStarting = false;
+            });
         }
         enqueueFirst();
         if (m_options.isLast && m_options.reach != Reach::Knobs) {
@@ -300,6 +349,8 @@ private:
             idle = false;
             if (auto entry = takeReady(spent < 0.4 * budget)) {
                 screen(std::move(*entry));
+                dry = false;
+            } else if (isQuiet() && screenOneAgain({})) {
                 dry = false;
             } else if (searches) {
                 dry = !propose();
@@ -343,6 +394,8 @@ private:
         constexpr int mostFinals = 3;
         m_builders.reset();
         m_tracerStart = {};
+        while ((!m_options.budget || m_ledger->spent() < *m_options.budget) && screenOneAgain(contenders())) {
+        }
         for (int i = 0; i < mostFinals && !contenders().empty() && !race(contenders()); ++i) {
         }
         std::vector<Config> traced;
@@ -362,12 +415,14 @@ private:
     std::optional<Ledger> m_ledger;
     KnobSearch m_search;
     std::deque<Entry> m_ready;
-    std::vector<ConfigKey> m_awaited; ///< Those not from the search that have yet to be timed, in order.
+    std::vector<ConfigKey> m_awaited;   ///< Those not from the search that have yet to be timed, in order.
+    std::vector<ConfigKey> m_disturbed; ///< Screened while another worker was coming or going, so perhaps too slow.
     std::map<std::string, std::string> m_plans;
     std::set<std::string> m_varied;
     std::map<std::string, int> m_turns; ///< By contender.
     bool m_complete = true;
     std::optional<Builders> m_builders;
+    std::atomic<bool> m_tracerIsStarting = false;
     std::jthread m_tracerStart;
 };
 

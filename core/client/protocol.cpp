@@ -231,6 +231,7 @@ std::string encode(const Request& request)
         json["want_plan"] = request.wantPlan;
         json["want_outputs"] = request.wantOutputs;
         json["only_compiles"] = request.onlyCompiles;
+        json["trials_follow"] = request.trialsFollow;
         std::ranges::transform(request.candidates, std::back_inserter(json["candidates"]), &ConfigKey::tag);
         std::ranges::transform(request.trials, std::back_inserter(json["trials"]), trialToJson);
         json["unchecked"] = !request.check;
@@ -261,6 +262,7 @@ Result<Request> decodeRequest(std::string_view line)
         request.wantPlan = json.flag("want_plan");
         request.wantOutputs = json.flag("want_outputs");
         request.onlyCompiles = json.flag("only_compiles");
+        request.trialsFollow = json.flag("trials_follow");
         for (const auto& tag : json.texts("candidates")) {
             request.candidates.push_back(orThrow(parseTag(tag)));
         }

@@ -50,6 +50,7 @@ struct Request {
     bool wantPlan = false;
     bool wantOutputs = false;
     bool onlyCompiles = false; ///< It is about engines that compile at run time, so libraries for others can wait.
+    bool trialsFollow = false; ///< For List: the worker may fill the graph's buffers meanwhile.
     std::vector<ConfigKey> candidates;
     std::vector<std::string> libraries;
     std::vector<Trial> trials;

@@ -21,7 +21,7 @@ public:
         : m_workers(workers),
           m_options(options),
           m_stop(stop),
-          m_request{.target = target, .problem = withoutPositions(problem)},
+          m_request{.target = target, .problem = withoutPositions(problem), .trialsFollow = options.trialsFollow},
           m_run{.problem = problem,
                 .target = target.name,
                 .date = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),

@@ -3,20 +3,41 @@
 #include "core/measure/statistics.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace opscope {
 namespace {
 
-/// A contender that is plainly behind need not be known as well as those that may win.
-bool isDecided(const std::vector<std::vector<double>>& samples)
+constexpr double millisecond = 1000;
+constexpr std::size_t fewestRounds = 3;
+
+/// A contender that is too far behind for a tie need not be known as well as those that may win.
+bool areKnown(const std::vector<std::vector<double>>& samples, const std::vector<std::size_t>& running, double share)
 {
     constexpr double resolution = 0.1; // Three ticks of CUDA's events.
     std::vector<Statistics> all;
-    std::ranges::transform(samples, std::back_inserter(all), summarise);
+    std::ranges::transform(running, std::back_inserter(all), [&](std::size_t i) { return summarise(samples[i]); });
     const double best = std::ranges::min(all, {}, &Statistics::median).median;
     return std::ranges::all_of(all, [&](const Statistics& times) {
-        return times.margin <= std::max((times.median > 1.05 * best ? 0.01 : 0.005) * times.median, resolution);
+        return times.margin <= std::max((times.median > 1.025 * best ? 0.01 : share) * times.median, resolution);
     });
+}
+
+/// Leaves out long work that is plainly beaten. Samples of shorter work cost little, and are worth more for being taken
+/// over the same span as the winner's.
+std::vector<std::size_t> stillRunning(const std::vector<std::vector<double>>& samples)
+{
+    double bar = HUGE_VAL;
+    for (const auto& own : samples) {
+        bar = own.size() < fewestRounds ? bar : std::min(bar, 1.01 * std::ranges::max(own));
+    }
+    std::vector<std::size_t> running;
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+        if (samples[i].empty() || std::ranges::min(samples[i]) <= std::max(bar, longWork)) {
+            running.push_back(i);
+        }
+    }
+    return running;
 }
 
 double driftOf(const std::vector<std::vector<double>>& samples)
@@ -34,21 +55,25 @@ double driftOf(const std::vector<std::vector<double>>& samples)
 
 RaceResult race(std::size_t contenders, const std::function<double(std::size_t)>& sample, bool rough)
 {
-    constexpr std::size_t fewestRounds = 3;
     const std::size_t fewRounds = rough ? fewestRounds : 7;
-    constexpr std::size_t usualRounds = 31;
-    constexpr std::size_t mostRounds = 101;
-    constexpr double mostTime = 120'000;
+    constexpr std::size_t fewestForAnInterval = 6; // With fewer, not even their whole range is a 95 % interval.
+    constexpr std::size_t usualRounds = 15;
+    constexpr std::size_t manyRounds = 31;
+    const std::size_t mostRounds = rough ? manyRounds : 101;
+    constexpr double mostTime = 120 * millisecond;
     RaceResult result{.samples = std::vector<std::vector<double>>(contenders)};
     double spent = 0;
     for (std::size_t round = 0; round < mostRounds; ++round) {
+        // Asked anew each time: if the GPU slows down, the early samples of one that had left must not win.
+        const auto running = stillRunning(result.samples);
         if ((round >= fewestRounds && spent > 10 * mostTime) || (round >= fewRounds && spent > mostTime) ||
-            (round >= usualRounds && isDecided(result.samples))) {
+            (round >= (spent > 20 * millisecond ? fewestForAnInterval : usualRounds) &&
+             areKnown(result.samples, running, round < manyRounds ? 0.005 : 0.01))) {
             break;
         }
-        for (std::size_t turn = 0; turn < contenders; ++turn) {
+        for (std::size_t turn = 0; turn < running.size(); ++turn) {
             // Back and forth, so that none always follows the same other.
-            const auto next = round % 2 == 0 ? (turn + round) % contenders : contenders - 1 - turn;
+            const auto next = running[round % 2 == 0 ? (turn + round) % running.size() : running.size() - 1 - turn];
             spent += result.samples[next].emplace_back(sample(next));
         }
     }
@@ -56,19 +81,25 @@ RaceResult race(std::size_t contenders, const std::function<double(std::size_t)>
     return result;
 }
 
-std::vector<double> screen(const std::function<double()>& sample, double cutoff)
+std::vector<double> screen(const std::function<double()>& sample, double cutoff, double hint)
 {
-    constexpr double slow = 2000;
-    constexpr double longest = 50'000; // No interruption is this long, so one such sample is enough.
+    constexpr double slow = 2 * millisecond;
+    constexpr double longest = 50 * millisecond; // No interruption is this long, so one such sample is enough.
     std::vector<double> samples{sample()};
     const auto wanted = [&]() -> std::size_t {
         const double least = std::ranges::min(samples);
-        return least >= longest ? 1 : least >= cutoff ? 2 : least >= slow ? 3 : 7;
+        return least >= longest || confirm(least, hint) ? 1 : least >= cutoff ? 2 : least >= slow ? 3 : 7;
     };
     while (samples.size() < wanted()) {
         samples.push_back(sample());
     }
     return samples;
+}
+
+bool confirm(double time, double other)
+{
+    const double least = std::min(time, other);
+    return least >= longWork && std::fabs(time - other) <= 0.05 * least;
 }
 
 } // namespace opscope

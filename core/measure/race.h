@@ -5,17 +5,26 @@
 
 namespace opscope {
 
+/// Microseconds from which a sample is costly, and precise enough that few are needed.
+inline constexpr double longWork = 1000;
+
 struct RaceResult {
     std::vector<std::vector<double>> samples; ///< For each contender, in microseconds.
     double drift = 0;                         ///< The relative change from the first half of the rounds to the second.
 };
 
 /// Samples the contenders in turn, so that whatever changes on the GPU meanwhile falls on all alike, until the leaders'
-/// medians are known to 0.5 % or 0.1 µs. It gives up on precision after 7 rounds once the samples add up to 0.12 s, and
-/// after 3 once they add up to 1.2 s. A `rough` race needs only 3 for the first.
+/// medians are known to 0.5 %, or after 31 rounds to 1 %, or to 0.1 µs. That takes 15 to 101 rounds, or as few as 6
+/// once the samples add up to 20 ms. It gives up on precision after 7 rounds once they add up to 0.12 s, and after 3
+/// once they add up to 1.2 s. From the fourth round, long work sits out while all of its samples are over 1 % behind
+/// all of another's. A `rough` race has 31 rounds at most, and needs only 3 once the samples add up to 0.12 s.
 RaceResult race(std::size_t contenders, const std::function<double(std::size_t)>& sample, bool rough = false);
 
-/// A few samples, enough to tell a contender from an also-ran. Past `cutoff` microseconds, one or two do.
-std::vector<double> screen(const std::function<double()>& sample, double cutoff);
+/// A few samples, enough to tell a contender from an also-ran. Past `cutoff` microseconds, one or two do. `hint` is a
+/// cruder time of the same work, or 0.
+std::vector<double> screen(const std::function<double()>& sample, double cutoff, double hint = 0);
+
+/// Whether two times of long work are so close that neither can have been interrupted.
+bool confirm(double time, double other);
 
 } // namespace opscope

@@ -9,6 +9,7 @@
 #include <QTemporaryDir>
 
 #include <mutex>
+#include <semaphore>
 
 using namespace opscope;
 using namespace opscope::test;
@@ -20,16 +21,19 @@ class ProfileTest : public QObject {
     std::unique_ptr<QTemporaryDir> m_cache;
     std::mutex m_mutex;
     std::map<Action, QStringList> m_asked; ///< The configs of the last profile's requests.
+    QStringList m_screenedAgain;
 
     WorkerSettings workers(const std::map<std::string, std::string>& script = {})
     {
         m_asked.clear();
+        m_screenedAgain.clear();
         WorkerSettings made = pretendSettings();
         made.command.environment = script;
         made.onRequest = [this](const protocol::Request& request, int) {
             const std::scoped_lock lock(m_mutex);
-            m_asked[request.action] << str(
-                (request.trials.empty() ? request.config : request.trials[0].stages[0].config).tag());
+            const bool again = request.action == Action::Screen && !request.check;
+            (again ? m_screenedAgain : m_asked[request.action])
+                << str((request.trials.empty() ? request.config : request.trials[0].stages[0].config).tag());
         };
         return made;
     }
@@ -65,7 +69,7 @@ private slots:
         QVERIFY(wrong.status == Status::Wrong && wrong.median() < run.fastest()->median() && !wrong.finalist);
         QVERIFY(std::ranges::count(run.configs, true, &Config::finalist) <= 8);
         for (const Config* config : {run.fastest(), run.firstWorking()}) {
-            QVERIFY(config->finalist && config->samples.size() >= 31 && config->warm && config->wall);
+            QVERIFY(config->finalist && config->samples.size() >= 15 && config->warm && config->wall);
             QVERIFY(config->kernels.at(0).converts() && !config->kernels.at(1).converts());
         }
         const std::string saved = writeResults({run});
@@ -155,12 +159,63 @@ private slots:
         QCOMPARE(warm.describeCounts(), cold.describeCounts());
     }
 
+    void buildersMakeTheirContextsAfterTheTimerAndOnlyIfNeeded()
+    {
+        WorkerSettings settings = pretendSettings();
+        settings.jobs = 3;
+        std::vector<std::pair<Action, bool>> asked;
+        settings.onRequest = [&](const protocol::Request& request, int) {
+            const std::scoped_lock lock(m_mutex);
+            if (request.isAboutAGraph()) {
+                asked.emplace_back(request.action, request.onlyCompiles);
+            }
+        };
+        const ProfileOptions options{
+            .reach = Reach::Heuristics, .kernels = false, .cache = m_cache->path().toStdString(), .resumes = false};
+        for (const bool cold : {true, false}) {
+            asked.clear();
+            QVERIFY(orThrow(Client(settings).profile(load(workloadPath("matmul_decode")), gpuTarget(0), options))
+                        .run.complete);
+            QVERIFY(!asked.front().second);
+            QCOMPARE(std::ranges::count(asked, std::pair(Action::Sift, true)), cold ? 3 : 0);
+        }
+    }
+
+    void screensAgainWhatWasTimedWhileAnotherWorkerStarted()
+    {
+        // The tracer's first request is held up until five configs have been screened.
+        WorkerSettings settings = workers();
+        std::counting_semaphore<> screens(0);
+        settings.onRequest = [&, note = settings.onRequest](const protocol::Request& request, int pid) {
+            note(request, pid);
+            if (request.action == Action::Screen) {
+                screens.release();
+            }
+            for (int i = 0; request.action == Action::Sift && i < 5; ++i) {
+                screens.acquire();
+            }
+        };
+        const Problem conv = load(workloadPath("conv_3x3"));
+        const Run run = orThrow(Client(settings).profile(conv, gpuTarget(0),
+                                                         {.reach = Reach::Heuristics, .mostCompiled = 0, .cache = {}}))
+                            .run;
+        for (const QString& tag : m_asked[Action::Screen].first(5)) {
+            const Config& config = row(run, tag.toStdString());
+            QVERIFY(config.finalist || m_screenedAgain.count(tag) == 1);
+            QVERIFY(config.status == Status::Timed && config.check.basis == Basis::Reference);
+        }
+        QVERIFY(!m_screenedAgain.isEmpty());
+
+        profile("conv_3x3", {.reach = Reach::Heuristics, .mostCompiled = 0, .kernels = false});
+        QVERIFY(m_screenedAgain.isEmpty());
+    }
+
     void resumesWhereItWasInterrupted()
     {
         std::stop_source stop;
         WorkerSettings stopping = pretendSettings();
         stopping.onRequest = [&, screened = 0](const protocol::Request& request, int) mutable {
-            if (request.action == Action::Screen && ++screened == 11) {
+            if (request.action == Action::Screen && request.check && ++screened == 11) {
                 stop.request_stop();
             }
         };

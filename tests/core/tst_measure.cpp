@@ -66,19 +66,58 @@ private slots:
         std::normal_distribution<double> noise(1, 0.01);
         int calls = 0;
         const RaceResult result =
-            race(3, [&](std::size_t i) { return (i == 2 ? 105 : 100) * noise(random) * (1 + ++calls * 5e-4); });
+            race(3, [&](std::size_t i) { return (i == 2 ? 105 : 100) * noise(random) * (1 + ++calls * 1e-3); });
         const auto median = [&](int i) { return summarise(result.samples[i]).median; };
         QVERIFY(std::fabs(median(0) / median(1) - 1) < 0.01 && std::fabs(median(2) / median(0) - 1.05) < 0.015);
-        QVERIFY(result.samples[0].size() > 31 && result.samples[0].size() == result.samples[2].size());
+        QVERIFY(result.samples[0].size() > 15 && result.samples[0].size() == result.samples[2].size());
         VERIFY_CONTAINS(str(Conditions{.drift = result.drift}.warnings().at(0)), "drifted");
+    }
 
-        QCOMPARE(race(2, [](std::size_t) { return 100.0; }).samples[0].size(), 31U);
-        QCOMPARE(race(2, [](std::size_t) { return 5e4; }).samples[0].size(), 7U);
-        QCOMPARE(race(2, [](std::size_t) { return 1e6; }).samples[0].size(), 3U);
+    void aRaceEndsOnceItsTimesAreKnown()
+    {
+        const auto rounds = [](double time, double scatter, bool rough = false) {
+            const auto sample = [&, calls = 0](std::size_t) mutable { return time * (1 + scatter * (++calls % 5)); };
+            return race(2, sample, rough).samples[0].size();
+        };
+        QCOMPARE(rounds(100, 0), 15U);
+        QCOMPARE(rounds(100, 0.0075), 31U);
+        QCOMPARE(rounds(100, 0.05), 101U);
+        QCOMPARE(rounds(100, 0.02, true), 31U);
+        QCOMPARE(rounds(2e3, 0), 6U);
+        QCOMPARE(rounds(2e3, 0.02), 29U);
+        QCOMPARE(rounds(5e4, 0.02), 7U);
+        QCOMPARE(rounds(5e4, 0.02, true), 3U);
+        QCOMPARE(rounds(1e6, 0.02), 3U);
+    }
+
+    void onlyLongWorkThatIsPlainlyBeatenLeavesARaceEarly()
+    {
+        const auto counts = [](const std::function<double(std::size_t)>& sample) {
+            const auto samples = race(3, sample).samples;
+            return std::vector{samples[0].size(), samples[1].size(), samples[2].size()};
+        };
+        using Counts = std::vector<std::size_t>;
+        QCOMPARE(counts([](std::size_t i) { return std::array{4100.0, 4000.0, 4030.0}.at(i); }), Counts({3, 6, 6}));
+        QCOMPARE(counts([](std::size_t i) { return std::array{41.0, 40.0, 80.0}.at(i); }), Counts({15, 15, 15}));
+        // The quickest is interrupted in two of its first three samples.
+        const auto unlucky = [calls = 0](std::size_t i) mutable { return i > 0 ? 4100.0 : ++calls < 3 ? 6000 : 4000; };
+        QVERIFY(counts(unlucky).front() >= 7);
+        // The GPU slows down by 5 % once the last has left.
+        const auto slowing = [calls = 0](std::size_t i) mutable {
+            return (i == 2 ? 4100 : 4000) * (++calls > 9 ? 1.05 : 1);
+        };
+        const auto samples = race(3, slowing).samples;
+        QVERIFY(summarise(samples[2]).median > summarise(samples[0]).median);
+    }
+
+    void screeningTakesFewSamplesOfSlowConfigs()
+    {
         QCOMPARE(screen([] { return 10.0; }, 20).size(), 7U);
+        QCOMPARE(screen([] { return 10.0; }, 20, 10).size(), 7U);
         QCOMPARE(screen([] { return 30.0; }, 20).size(), 2U);
         QCOMPARE(screen([] { return 5e3; }, 6e3).size(), 3U);
-        QCOMPARE(race(2, [](std::size_t) { return 5e4; }, true).samples[0].size(), 3U);
+        QCOMPARE(screen([] { return 5e3; }, 6e3, 5.1e3).size(), 1U);
+        QCOMPARE(screen([] { return 5e3; }, 6e3, 3e3).size(), 3U);
     }
 
     void aTieGoesToTheSmallerWorkspaceAndAWrongConfigNeverWins()

@@ -160,6 +160,19 @@ private slots:
         QVERIFY(configs[1].status == Status::Timed && configs[1].warm < configs[1].wall);
     }
 
+    void longWorkTakesFewSamplesAndStillGetsEveryFigure()
+    {
+        const cuda::Module module(m_gpu, "watch");
+        const auto configs = race([&](char*, char*, char* workspace) {
+                                 module.launch("watch", 1, 1, std::uint64_t{4'000'000}, workspace);
+                             }).configs;
+        const Config& slow = configs.at(1);
+        QVERIFY(slow.status == Status::Timed && slow.samples.size() == 3 && configs[0].samples.size() >= 15);
+        for (const double time : {slow.median(), slow.warm.value(), slow.wall.value()}) {
+            QVERIFY2(time > 4000 && time < 4200, qPrintable(QString::number(time)));
+        }
+    }
+
     void noticesAnotherProcessOnTheGpu()
     {
         cuda::Monitor monitor(m_gpu);

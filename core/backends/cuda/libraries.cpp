@@ -9,6 +9,7 @@
 #include <link.h>
 
 #include <filesystem>
+#include <mutex>
 
 namespace opscope::cuda {
 namespace {
@@ -101,16 +102,28 @@ const Folders& searchFolders()
     return all;
 }
 
-std::map<std::string, std::string>& loaded()
+struct Loaded {
+    std::mutex mutex;
+    std::map<std::string, std::string> paths;
+};
+
+Loaded& loaded()
 {
-    static std::map<std::string, std::string> paths;
-    return paths;
+    static Loaded all;
+    return all;
+}
+
+/// As it was opened. Empty for null.
+fs::path pathOf(void* library)
+{
+    link_map* map = nullptr;
+    return library && ::dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : "";
 }
 
 /// Of the files that were there and would not load.
 std::vector<std::string>& loadErrors()
 {
-    static std::vector<std::string> errors;
+    thread_local std::vector<std::string> errors;
     return errors;
 }
 
@@ -119,10 +132,10 @@ std::vector<std::string>& loadErrors()
 void* open(const fs::path& path, const std::string& name)
 {
     void* library = ::dlopen(path.c_str(), RTLD_NOW);
-    link_map* map = nullptr;
     std::error_code ignored;
-    if (library && ::dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0) {
-        loaded()[name] = fs::weakly_canonical(map->l_name, ignored).string();
+    if (library) {
+        const std::scoped_lock lock(loaded().mutex);
+        loaded().paths[name] = fs::weakly_canonical(pathOf(library), ignored).string();
     } else if (path.has_parent_path() && fs::exists(path, ignored)) {
         loadErrors().emplace_back(::dlerror());
     }
@@ -133,7 +146,7 @@ void* open(const fs::path& path, const std::string& name)
 void openCompanions(const std::string& name)
 {
     if (name.starts_with("libnvrtc.so")) {
-        for (const auto& path : matching(fs::path(loaded().at(name)).parent_path(),
+        for (const auto& path : matching(fs::path(loadedLibraries().at(name)).parent_path(),
                                          "libnvrtc-builtins" + name.substr(name.find('.')) + ".?")) {
             open(path, path.filename());
         }
@@ -147,7 +160,7 @@ DriverKind classify(void* driver)
     if (init(0) == stubLibrary) {
         return DriverKind::Stub;
     }
-    return contains(loaded().at("libcuda.so.1"), "compat") ? DriverKind::Compat : DriverKind::Real;
+    return contains(loadedLibraries().at("libcuda.so.1"), "compat") ? DriverKind::Compat : DriverKind::Real;
 }
 
 } // namespace
@@ -183,6 +196,15 @@ void* requireLibrary(const std::string& name, const std::string& folder)
                     name));
 }
 
+void openBeside(const std::string& name, const std::vector<std::string>& others)
+{
+    if (const fs::path path = pathOf(::dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD)); path.has_parent_path()) {
+        for (const auto& other : others) {
+            ::dlopen((path.parent_path() / other).c_str(), RTLD_NOW);
+        }
+    }
+}
+
 DriverKind loadDriver()
 {
     static const DriverKind kind = [] {
@@ -213,15 +235,15 @@ DriverKind loadDriver()
 std::string driverVersion()
 {
     // The driver's release is in its file's name, and no call of libcuda gives it.
-    const auto path = loaded().find("libcuda.so.1");
-    const std::string file = path == loaded().end() ? "" : fs::path(path->second).filename().string();
+    const std::string file = fs::path(loadedLibraries()["libcuda.so.1"]).filename().string();
     constexpr std::string_view stem = "libcuda.so.";
     return file.starts_with(stem) && contains(file.substr(stem.size()), ".") ? file.substr(stem.size()) : "";
 }
 
-const std::map<std::string, std::string>& loadedLibraries()
+std::map<std::string, std::string> loadedLibraries()
 {
-    return loaded();
+    const std::scoped_lock lock(loaded().mutex);
+    return loaded().paths;
 }
 
 void* requireSymbol(void* library, const char* name)

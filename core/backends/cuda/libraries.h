@@ -2,7 +2,7 @@
 
 #include "core/measure/run.h"
 
-/// Finds and opens NVIDIA's libraries. They stay open until the process ends.
+/// Finds and opens NVIDIA's libraries. They stay open until the process ends. Any thread may call these.
 namespace opscope::cuda {
 
 /// Opens a library by its file name, such as "libcudnn.so.9". Throws a Failure that says where it looked.
@@ -10,6 +10,8 @@ namespace opscope::cuda {
 void* requireLibrary(const std::string& name, const std::string& folder = {});
 /// Null if it is missing.
 void* findLibrary(const std::string& name);
+/// Opens those of `others` that lie beside a library that is open already, whoever opened it.
+void openBeside(const std::string& name, const std::vector<std::string>& others);
 
 /// Opens the best libcuda there is: the driver's, else cuda-compat's, else the toolkit's stub.
 DriverKind loadDriver();
@@ -17,7 +19,7 @@ DriverKind loadDriver();
 std::string driverVersion();
 
 /// From the name of each library that was opened to its path.
-const std::map<std::string, std::string>& loadedLibraries();
+std::map<std::string, std::string> loadedLibraries();
 
 void* requireSymbol(void* library, const char* name);
 

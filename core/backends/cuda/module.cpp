@@ -55,11 +55,15 @@ std::string compileKernels(const std::string& source, std::int64_t sm, const std
     return result;
 }
 
-Module::Module(const Gpu& gpu, const std::string& source, const std::string& definitions) : m_stream(gpu.stream)
+Module::Module(const Gpu& gpu, const std::string& source, const std::string& definitions)
+    : Module(gpu.stream, compileKernels(source, gpu.sm, definitions))
+{
+}
+
+Module::Module(cudaStream_t stream, const std::string& machineCode) : m_stream(stream)
 {
     cudaLibrary_t library = nullptr;
-    check(runtime().cudaLibraryLoadData(&library, compileKernels(source, gpu.sm, definitions).data(), nullptr, nullptr,
-                                        0, nullptr, nullptr, 0),
+    check(runtime().cudaLibraryLoadData(&library, machineCode.data(), nullptr, nullptr, 0, nullptr, nullptr, 0),
           "loading a kernel");
     m_library = {library, runtime().cudaLibraryUnload};
 }

@@ -15,6 +15,7 @@ public:
     static constexpr unsigned blockSize = 256;
 
     Module(const Gpu& gpu, const std::string& source, const std::string& definitions = {});
+    Module(cudaStream_t stream, const std::string& machineCode);
 
     /// The arguments must have exactly the types of the kernel's parameters.
     template <typename... Arguments>

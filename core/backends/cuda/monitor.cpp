@@ -24,17 +24,19 @@ const Nvml& nvml()
 
 } // namespace
 
-Monitor::Monitor(const Gpu& gpu) : m_stream(gpu.stream), m_module(gpu, "watch"), m_gap(allocate(8, "watching the GPU"))
+Monitor::Monitor(const Gpu& gpu)
+    : m_stream(gpu.stream),
+      m_machineCode(std::async(std::launch::async, compileKernels, "watch", gpu.sm, "")),
+      m_gap(allocate(8, "watching the GPU"))
 {
     // NVML numbers the GPUs in its own way, and sees those that CUDA_VISIBLE_DEVICES hides.
     std::array<char, 32> bus{};
     check(runtime().cudaDeviceGetPCIBusId(bus.data(), bus.size(), gpu.ordinal), "asking about the GPU");
-    // It is slow to start, and is not needed before the final.
-    m_device = std::async(std::launch::async, [bus, loaded = attempt([] { nvml(); })] {
+    // Like the kernel, it is slow to get ready, and is not needed before the final.
+    m_device = std::async(std::launch::async, [bus] {
         void* device = nullptr;
         const auto found = attempt([&] {
-            return loaded && nvml().call("nvmlInit_v2") &&
-                   nvml().call("nvmlDeviceGetHandleByPciBusId_v2", bus.data(), &device);
+            return nvml().call("nvmlInit_v2") && nvml().call("nvmlDeviceGetHandleByPciBusId_v2", bus.data(), &device);
         });
         return found.value_or(false) ? device : nullptr;
     });
@@ -45,7 +47,10 @@ void Monitor::lookForOthers(Conditions& conditions)
     // Processes take turns of about 2 ms. This sees them from inside a container too, where NVML's list does not.
     constexpr std::uint64_t watched = 10'000'000;
     constexpr std::uint64_t suspicious = 300'000;
-    m_module.launch("watch", 1, 1, watched, m_gap.get());
+    if (!m_module) {
+        m_module.emplace(m_stream, m_machineCode.get());
+    }
+    m_module->launch("watch", 1, 1, watched, m_gap.get());
     std::uint64_t gap = 0;
     download(&gap, m_gap.get(), sizeof gap, m_stream);
     conditions.shared = conditions.shared || gap > suspicious;

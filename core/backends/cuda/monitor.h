@@ -20,7 +20,8 @@ public:
 
 private:
     cudaStream_t m_stream;
-    Module m_module;
+    std::shared_future<std::string> m_machineCode;
+    std::optional<Module> m_module;
     Memory m_gap;
     std::shared_future<void*> m_device; ///< NVML's handle, or null.
     std::chrono::steady_clock::time_point m_nextLook;

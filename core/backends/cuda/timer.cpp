@@ -53,16 +53,16 @@ Timer::Timer(const Gpu& gpu)
 {
 }
 
-double Timer::sample(Job& job, bool flush)
+double Timer::sample(Job& job, Before before)
 {
     std::optional<Gate> gate;
     if (job.canBeHeld) {
         gate.emplace(m_stream);
     }
     job.restore();
-    if (flush) {
+    if (before == Before::Flush) {
         check(runtime().cudaMemsetAsync(m_flush.get(), 0, m_flushBytes, m_stream), "flushing L2");
-    } else {
+    } else if (before == Before::Run) {
         job.launch();
         job.restore();
     }
@@ -71,7 +71,7 @@ double Timer::sample(Job& job, bool flush)
     check(runtime().cudaEventRecord(m_end.get(), m_stream), "stopping the timer");
     if (gate && !gate->open()) {
         job.canBeHeld = false;
-        return sample(job, flush);
+        return sample(job, before);
     }
     check(runtime().cudaStreamSynchronize(m_stream), "running the plan");
     float milliseconds = 0;

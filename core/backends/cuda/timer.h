@@ -19,16 +19,20 @@ public:
     explicit Timer(const Gpu& gpu);
 
     /// One sample on the GPU with a cold L2 cache, leaving out the time that the host takes to launch it.
-    double cold(Job& job) { return sample(job, true); }
+    double cold(Job& job) { return sample(job, Before::Flush); }
     /// Likewise, straight after another run of the same work.
-    double warm(Job& job) { return sample(job, false); }
+    double warm(Job& job) { return sample(job, Before::Run); }
+    /// Likewise, with the cache as the last work left it.
+    double asItIs(Job& job) { return sample(job, Before::Nothing); }
     /// On the host's clock, from the launch until the stream is idle.
     double wall(const Job& job);
 
     [[nodiscard]] std::size_t flushBytes() const { return m_flushBytes; }
 
 private:
-    double sample(Job& job, bool flush);
+    enum class Before { Flush, Run, Nothing };
+
+    double sample(Job& job, Before before);
 
     cudaStream_t m_stream;
     std::size_t m_flushBytes;

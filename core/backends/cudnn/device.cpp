@@ -19,6 +19,13 @@ std::string cudnnVersion()
     return formatCudnnVersion(static_cast<std::int64_t>(api().cudnnGetVersion()));
 }
 
+/// cuDNN would open these itself, at its first graph.
+void openEngines()
+{
+    cuda::openBeside("libcudnn_graph.so.9", {"libcudnn_engines_precompiled.so.9", "libcudnn_heuristic.so.9",
+                                             "libcudnn_engines_runtime_compiled.so.9"});
+}
+
 } // namespace
 
 protocol::Machine probe()
@@ -66,10 +73,13 @@ void Device::openGpu(bool withCublasLt)
     m_environment.clock = rate(cudaDevAttrClockRate) / 1000;
     // The clock is in kHz, the bus is in bits, and there are two transfers in each cycle.
     m_environment.bandwidth = rate(cudaDevAttrMemoryClockRate) * 1000 * rate(cudaDevAttrGlobalMemoryBusWidth) / 8 * 2;
-    if (withCublasLt) {
-        // Each takes a tenth of a second or more.
+    {
+        // The context and the libraries each take about a tenth of a second.
         const std::jthread context([ordinal] { cuda::runtime().cudaSetDevice(ordinal); });
-        loadCublasLt();
+        if (withCublasLt) {
+            loadCublasLt();
+        }
+        openEngines();
     }
     // This also makes the context current, without which norm engines fail to build.
     cuda::check(cuda::runtime().cudaSetDevice(ordinal), "choosing the GPU");

@@ -81,13 +81,19 @@ ModeAnswer askMode(const Device& device, const Descriptor& graph, cudnnBackendHe
         device.describeTo(heuristics, CUDNN_ATTR_ENGINEHEUR_DEVICEPROP);
         heuristics.finalize();
         const auto most = heuristics.count(CUDNN_ATTR_ENGINEHEUR_RESULTS);
-
-        // cuDNN returns only the configs that finalize. The others show nowhere but in its log.
-        const Log log(Log::Level::Everything);
-        const auto results = attempt([&] {
-            return heuristics.children(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, most);
-        });
-        answer.order = log.configsTried();
+        const auto fetch = [&] {
+            return attempt([&] {
+                return heuristics.children(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, most);
+            });
+        };
+        auto results = fetch();
+        // cuDNN returns only the configs that finalize. The others show nowhere but in its log, which makes the call
+        // up to ten times as slow.
+        if (!results || std::ssize(*results) < most) {
+            const Log log(Log::Level::Everything);
+            results = fetch();
+            answer.order = log.configsTried();
+        }
         std::ranges::transform(orThrow(results), std::back_inserter(answer.viable), describeConfig);
     });
     for (const auto& config : answer.viable) {
