@@ -157,6 +157,9 @@ ExitStatus measureEach(const Options& options, ProfileOptions& profile, const Me
         if (!run && run.error().fault == Fault::Cancelled) {
             break;
         }
+        if (profile.isLast) {
+            client.dismiss();
+        }
         const Files files = writeAdvice(orThrow(run), options);
         printer.add(std::move(*run), files);
         // After each graph, so that a run that is killed has written all the others.

@@ -32,7 +32,11 @@ double sampleInTurn(cuda::Timer& timer, cuda::Job& job, double typical)
     const double time = timer.cold(job);
     // Large matmuls back to back run into the power cap, and the times would then depend on the length of the race.
     const double busy = typical < longWork ? 2 * time : time;
-    std::this_thread::sleep_until(start + std::chrono::duration<double, std::micro>(busy + std::min(4 * time, 4000.0)));
+    const auto end = start + std::chrono::duration<double, std::micro>(busy + std::min(4 * time, 4000.0));
+    // A sleep runs over by about this much, which is as long as a small kernel's whole turn.
+    std::this_thread::sleep_until(end - std::chrono::microseconds(100));
+    while (std::chrono::steady_clock::now() < end) {
+    }
     return time;
 }
 
@@ -244,9 +248,7 @@ void Bench::answer(const protocol::Request& request, protocol::Reply& reply)
                 config.status = config.status == Status::Wrong ? Status::Wrong : Status::Timed;
             } else if (request.action == Action::Race && !m_spoilt && entered->job.canBeHeld &&
                        entered->lastRun >= longWork) {
-                if (checks) {
-                    runOnce(*entered); // The check has been through the cache since.
-                }
+                runOnce(*entered); // For the wall time: a first launch takes the host up to 0.3 ms longer.
                 config.warm = m_timer.asItIs(entered->job);
             } else if (request.action == Action::Trace) {
                 cuda::trace(m_timer, entered->job, config);

@@ -79,6 +79,11 @@ Client::Client(const WorkerSettings& settings)
 
 Client::~Client()
 {
+    dismiss();
+}
+
+void Client::dismiss() const
+{
     // A process takes a while to give its CUDA context back, and they can do that together.
     std::ranges::for_each(m_workers, &Worker::dismiss);
     m_spare.dismiss();

@@ -47,6 +47,8 @@ public:
 
     /// Ends the workers, to give back their memory. They start again when they are needed.
     void rest();
+    /// The same for a client that will be asked nothing more, without waiting for them.
+    void dismiss() const;
 
     /// A run that is cancelled is returned as far as it got.
     Result<Run> survey(const Problem& problem, const Target& target, const SurveyOptions& options = {},

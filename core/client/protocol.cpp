@@ -1,6 +1,7 @@
 #include "core/client/protocol.h"
 
 #include "core/base/text.h"
+#include "core/client/message.h"
 #include "core/formats/document.h"
 #include "core/formats/results.h"
 
@@ -32,49 +33,6 @@ constexpr NameTable<Fault, 4> faults{{{
     {Fault::Environment, "environment"},
     {Fault::Cancelled, "cancelled"},
 }}};
-
-/// A line as it is read. Plans are most of its length, and the JSON parser would take longer over them than cuDNN takes
-/// to load them, so it is shown only a mark in the place of each.
-class Message {
-public:
-    explicit Message(std::string_view line) : m_json(JsonView::parse(withoutPlans(line))) {}
-
-    [[nodiscard]] const JsonView& json() const { return m_json; }
-
-    /// That of the message, or of an object in it.
-    [[nodiscard]] std::string planIn(const JsonView& object) const
-    {
-        const std::string text = object.text("plan", "");
-        const auto marked = m_plans.find(text);
-        auto bytes = marked != m_plans.end() ? marked->second : fromBase64(text);
-        if (!bytes) {
-            object["plan"].reject("expected base64");
-        }
-        return std::move(*bytes);
-    }
-
-private:
-    std::string withoutPlans(std::string_view line)
-    {
-        // No text holds this, since its quotes would be escaped there.
-        constexpr std::string_view key = R"("plan":")";
-        constexpr std::size_t shortest = 1024;
-        std::string rest;
-        for (auto at = line.find(key); at != std::string_view::npos; at = line.find(key)) {
-            rest += line.substr(0, at + key.size());
-            line.remove_prefix(at + key.size());
-            const std::string_view text = line.substr(0, line.find('"'));
-            if (auto bytes = text.size() < shortest ? std::nullopt : fromBase64(text)) {
-                rest += m_plans.emplace(fmt::format("#{}", m_plans.size()), std::move(*bytes)).first->first;
-                line.remove_prefix(text.size());
-            }
-        }
-        return rest.append(line);
-    }
-
-    std::map<std::string, std::string> m_plans; ///< By mark.
-    JsonView m_json;
-};
 
 Json machineToJson(const Machine& machine)
 {
@@ -113,16 +71,16 @@ Machine readMachine(const JsonView& json)
     return machine;
 }
 
-Json stageToJson(const Stage& stage)
+Json stageToJson(Outgoing& message, const Stage& stage)
 {
     Json json{{"config", stage.config.tag()},
-              {"plan", toBase64(stage.plan)},
+              {"plan", message.mark(stage.plan)},
               {"problem", stage.problem ? toJson(*stage.problem) : Json()}};
     addNotes(json, stage.notes);
     return json;
 }
 
-Stage readStage(const Message& message, const JsonView& json)
+Stage readStage(const Incoming& message, const JsonView& json)
 {
     Stage stage;
     if (const auto problem = json.find("problem")) {
@@ -172,16 +130,18 @@ Copy readCopy(const JsonView& json)
     return copy;
 }
 
-Json trialToJson(const Trial& trial)
+Json trialToJson(Outgoing& message, const Trial& trial)
 {
     Json json{{"times_copies", trial.timesCopies}};
-    std::ranges::transform(trial.stages, std::back_inserter(json["stages"]), stageToJson);
+    for (const Stage& stage : trial.stages) {
+        json["stages"].push_back(stageToJson(message, stage));
+    }
     std::ranges::transform(trial.before, std::back_inserter(json["before"]), copyToJson);
     std::ranges::transform(trial.after, std::back_inserter(json["after"]), copyToJson);
     return json;
 }
 
-Trial readTrial(const Message& message, const JsonView& json)
+Trial readTrial(const Incoming& message, const JsonView& json)
 {
     Trial trial{.timesCopies = json.flag("times_copies")};
     for (const auto& stage : json.items("stages")) {
@@ -218,6 +178,7 @@ Result<> checkGreeting(std::string_view line)
 
 std::string encode(const Request& request)
 {
+    Outgoing message;
     Json json{{"action", actions.name(request.action)}};
     if (request.isAboutAGraph()) {
         const Target& target = request.target;
@@ -227,24 +188,26 @@ std::string encode(const Request& request)
         json["problem"] = toJson(request.problem);
         json["libraries"] = request.libraries;
         json["config"] = request.config.tag();
-        json["plan"] = toBase64(request.plan);
+        json["plan"] = message.mark(request.plan);
         json["want_plan"] = request.wantPlan;
         json["want_outputs"] = request.wantOutputs;
         json["only_compiles"] = request.onlyCompiles;
         json["trials_follow"] = request.trialsFollow;
         std::ranges::transform(request.candidates, std::back_inserter(json["candidates"]), &ConfigKey::tag);
-        std::ranges::transform(request.trials, std::back_inserter(json["trials"]), trialToJson);
+        for (const Trial& trial : request.trials) {
+            json["trials"].push_back(trialToJson(message, trial));
+        }
         json["unchecked"] = !request.check;
-        json["witness"] = request.witness ? stageToJson(*request.witness) : Json();
+        json["witness"] = request.witness ? stageToJson(message, *request.witness) : Json();
         json["cutoff"] = request.cutoff;
     }
-    return compactJson(json);
+    return message.line(json);
 }
 
 Result<Request> decodeRequest(std::string_view line)
 {
     return attempt([&] {
-        const Message message(line);
+        const Incoming message(line);
         const JsonView& json = message.json();
         Request request{.action = json["action"].choice(actions)};
         if (!request.isAboutAGraph()) {
@@ -285,24 +248,25 @@ std::string encode(const Result<Reply>& reply)
     if (!reply) {
         return compactJson({{"fault", faults.name(reply.error().fault)}, {"message", reply.error().message}});
     }
-    return compactJson({{"machine", machineToJson(reply->machine)},
-                        {"environment", toJson(reply->environment)},
-                        {"refusal", reply->refusal},
-                        {"configs", toJson(reply->configs)},
-                        {"engines", toJson(reply->engines)},
-                        {"outputs", toJson(reply->outputs)},
-                        {"plan", toBase64(reply->plan)},
-                        {"why_no_plan", reply->whyNoPlan},
-                        {"discredited", toJson(reply->discredited)},
-                        {"why_no_reference", reply->whyNoReference},
-                        {"check_seconds", reply->checkSeconds},
-                        {"conditions", toJson(reply->conditions)},
-                        {"versions", reply->versions}});
+    Outgoing message;
+    return message.line({{"machine", machineToJson(reply->machine)},
+                         {"environment", toJson(reply->environment)},
+                         {"refusal", reply->refusal},
+                         {"configs", toJson(reply->configs)},
+                         {"engines", toJson(reply->engines)},
+                         {"outputs", toJson(reply->outputs)},
+                         {"plan", message.mark(reply->plan)},
+                         {"why_no_plan", reply->whyNoPlan},
+                         {"discredited", toJson(reply->discredited)},
+                         {"why_no_reference", reply->whyNoReference},
+                         {"check_seconds", reply->checkSeconds},
+                         {"conditions", toJson(reply->conditions)},
+                         {"versions", reply->versions}});
 }
 
 Result<Reply> decodeReply(std::string_view line)
 {
-    const Message message(line);
+    const Incoming message(line);
     const JsonView& json = message.json();
     if (const auto fault = json.find("fault")) {
         return fail(fault->choice(faults), json["message"].text());
