@@ -85,15 +85,20 @@ class Suite:
             ),
         }
         if any(word in name for word in COMPILING):
-            ranking = ("bench", file, "--search", "heuristics", "--no-check", "--no-kernels")
-            cold, warm = (self.opscope(f"{name}-ranking", *ranking) for _ in range(2))
-            result["ranking"] = {
-                "frontend": frontend_seconds,
-                "longest": max(row.get("build_seconds") or 0 for row in cold["configs"].values()),
-                "cold": cold["wall"],
-                "warm": warm["wall"],
-            }
+            result["ranking"] = self.rank(file, frontend_seconds)
         return result
+
+    def rank(self, file: str, frontend_seconds: float) -> Json:
+        """Seconds to rank the heuristics' configs. Short runs vary by a tenth, so they are medians of three."""
+        ranking = ("bench", file, "--search", "heuristics", "--no-check", "--no-kernels")
+        runs = []
+        for turn in range(3 if frontend_seconds < 8 else 1):
+            cache = f"{Path(file).stem}-{turn}"
+            frontend = self.call(f"{cache}-frontend", "opscope-frontend-peer", file)[1] if turn else frontend_seconds
+            cold, warm = (self.opscope(cache, *ranking) for _ in range(2))
+            longest = max(row.get("build_seconds") or 0 for row in cold["configs"].values())
+            runs.append({"frontend": frontend, "longest": longest, "cold": cold["wall"], "warm": warm["wall"]})
+        return {key: statistics.median(run[key] for run in runs) for key in runs[0]}
 
     def hunt(self, file: str) -> Json:
         """Searches until the knobs run out, since the wrong configs are far from the leaders."""
@@ -164,12 +169,15 @@ def report(results: list[Json]) -> bool:
 
     # No number of workers shortens one compile. Where that alone is over the half, only the rest can be halved.
     floors = {name: s["longest"] if s["longest"] > s["frontend"] / 2 else 0 for name, s in ranked.items()}
-    for name, s in ranked.items():
-        if floors[name]:
-            print(
-                f"A half is out of reach for {name}: one compile takes {floors[name] / s['frontend']:.2f} of the "
-                "frontend's time. Both are judged without it."
-            )
+    half = "Half of the frontend's time"
+    exceptions = {
+        half: "".join(
+            f". It is out of reach for {name}, where one compile takes {floor / ranked[name]['frontend']:.2f} of it: "
+            "only the rest is judged there"
+            for name, floor in floors.items()
+            if floor
+        )
+    }
     known = {f"eng1_k24={value}" for value in (25, 26, 31)}
     misses = {
         "As fast as autotune": [r["name"] for r in results if not within(r["again"], r["autotune"], 0.03, 1)],
@@ -183,16 +191,14 @@ def report(results: list[Json]) -> bool:
         "Two runs agree": [
             r["name"] for r in results if not within(max(r["best"], r["again"]), min(r["best"], r["again"]), 0.03, 1)
         ],
-        "Half of the frontend's time": [
-            name for name, s in ranked.items() if s["cold"] - floors[name] > (s["frontend"] - floors[name]) / 2
-        ],
+        half: [name for name, s in ranked.items() if s["cold"] - floors[name] > (s["frontend"] - floors[name]) / 2],
         "A fifth with a warm cache": [name for name, s in ranked.items() if s["warm"] > s["frontend"] / 5],
         "Finds the wrong configs": [
             r["name"] for r in results if r["name"] == "sdpa_causal" and known - set(r["wrong"])
         ],
     }
     for goal, names in misses.items():
-        print(f"{goal}: {'NO, ' + ', '.join(names) if names else 'yes'}")
+        print(f"{goal}: {'NO, ' + ', '.join(names) if names else 'yes'}{exceptions.get(goal, '')}")
     return not any(misses.values())
 
 
