@@ -182,6 +182,7 @@ ExitStatus bench(const Options& options)
 {
     ProfileOptions profile = profileOptions(options, options.configs.empty() ? Reach::Knobs : Reach::Asked);
     profile.budget = options.budget ? std::optional(Seconds(*options.budget)) : std::nullopt;
+    profile.lingers = profile.budget || profile.reach != Reach::Heuristics; // That asks for the quickest ranking.
     return measureEach(options, profile,
                        [&](Client& client, const auto& problem, const auto& target, const auto& stop) {
                            return client.profile(problem, target, profile, stop).map([](Profile found) {

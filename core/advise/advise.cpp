@@ -101,6 +101,7 @@ private:
                                      .reach = reach,
                                      .filter = m_options.profile.filter,
                                      .mostCompiled = reach == Reach::Knobs ? ProfileOptions().mostCompiled : 8,
+                                     .lingers = false,
                                      .check = m_options.profile.check,
                                      .kernels = false,
                                      .engines = false,

@@ -183,15 +183,18 @@ void Bench::seatWitness(const protocol::Stage& stage, protocol::Reply& reply)
     useBuffersOf(m_problem);
 }
 
-void Bench::race(std::vector<Contender>& contenders, Conditions& conditions)
+void Bench::race(std::vector<Contender>& contenders, double span, Conditions& conditions)
 {
     m_monitor->lookForOthers(conditions);
     std::vector<double> latest;
     std::ranges::transform(contenders, std::back_inserter(latest), &Contender::lastRun);
-    RaceResult result = opscope::race(contenders.size(), [&](std::size_t i) {
+    const auto sample = [&](std::size_t i) {
         m_monitor->lookAtClocks(conditions);
         return latest[i] = sampleInTurn(m_timer, contenders[i].job, latest[i]);
-    });
+    };
+    const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(span);
+    RaceResult result =
+        opscope::race(contenders.size(), sample, {.lingers = [&] { return std::chrono::steady_clock::now() < end; }});
     conditions.drift = result.drift;
     m_monitor->lookForOthers(conditions);
     for (std::size_t i = 0; i < contenders.size(); ++i) {
@@ -222,7 +225,8 @@ void Bench::timeWarmAndWall(std::vector<Contender>& contenders)
     if (open.empty()) {
         return;
     }
-    const auto walls = opscope::race(open.size(), [&](std::size_t i) { return m_timer.wall(open[i]->job); }, !hasLoops);
+    const auto walls =
+        opscope::race(open.size(), [&](std::size_t i) { return m_timer.wall(open[i]->job); }, {.rough = !hasLoops});
     for (std::size_t i = 0; i < open.size(); ++i) {
         open[i]->config->wall = summarise(walls.samples[i]).median;
     }
@@ -261,7 +265,7 @@ void Bench::answer(const protocol::Request& request, protocol::Reply& reply)
         }
     }
     if (request.action == Action::Race && !ready.empty() && !m_spoilt) {
-        race(ready, reply.conditions);
+        race(ready, request.span, reply.conditions);
     }
 }
 

@@ -41,7 +41,7 @@ private:
     void runOnce(Contender& contender);
     void verify(Contender& contender, int runs, protocol::Reply& reply);
     void seatWitness(const protocol::Stage& stage, protocol::Reply& reply);
-    void race(std::vector<Contender>& contenders, Conditions& conditions);
+    void race(std::vector<Contender>& contenders, double span, Conditions& conditions);
     void timeWarmAndWall(std::vector<Contender>& contenders);
 
     cuda::Gpu m_gpu;

@@ -371,10 +371,22 @@ private:
         return chosen;
     }
 
+    /// An interval says nothing of changes that are slower than the race is long.
+    [[nodiscard]] Seconds spanOfFinal() const
+    {
+        constexpr Seconds longest(0.5);
+        if (!m_options.lingers) {
+            return {};
+        }
+        return m_options.budget ? std::clamp((*m_options.budget - m_ledger->spent()) / 3, Seconds(), longest) : longest;
+    }
+
     /// False if one of them dropped out, so that others may now deserve a place.
     bool race(std::vector<Config> configs)
     {
-        const Answer answer = m_crew.timer->ask(trialsOf(Action::Race, configs), m_stop);
+        auto made = trialsOf(Action::Race, configs);
+        made.span = spanOfFinal().count();
+        const Answer answer = m_crew.timer->ask(made, m_stop);
         if (!answer && !answer.error().status && answer.error().error.fault != Fault::Refused) {
             throw Failure(answer.error().error);
         }

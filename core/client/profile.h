@@ -32,6 +32,8 @@ struct ProfileOptions {
     Filter filter;
     /// Of the heuristics' configs that must be compiled, only this many are.
     std::size_t mostCompiled = std::numeric_limits<std::size_t>::max();
+    /// Whether the final is spread over more time than its interval needs. Not for one step among many.
+    bool lingers = true;
     bool check = true;
     bool kernels = true;
     bool engines = true;                         ///< Whether to list them even where the search does not need them.

@@ -200,6 +200,7 @@ std::string encode(const Request& request)
         json["unchecked"] = !request.check;
         json["witness"] = request.witness ? stageToJson(message, *request.witness) : Json();
         json["cutoff"] = request.cutoff;
+        json["span"] = request.span;
     }
     return message.line(json);
 }
@@ -235,6 +236,9 @@ Result<Request> decodeRequest(std::string_view line)
         request.check = !json.flag("unchecked");
         if (const auto witness = json.find("witness")) {
             request.witness = readStage(message, *witness);
+        }
+        if (const auto span = json.find("span")) {
+            request.span = span->number();
         }
         if (const auto cutoff = json.find("cutoff")) {
             request.cutoff = cutoff->number();

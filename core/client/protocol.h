@@ -58,6 +58,7 @@ struct Request {
     /// Run first, unless the worker already has the outputs of a config to compare others with.
     std::optional<Stage> witness;
     double cutoff = 1e12; ///< Microseconds past which screening stops short.
+    double span = 0;      ///< Seconds for which a race goes on though its times seem known.
 
     [[nodiscard]] bool isAboutAGraph() const { return action != Action::Probe && action != Action::Inspect; }
 };

@@ -53,22 +53,27 @@ double driftOf(const std::vector<std::vector<double>>& samples)
 
 } // namespace
 
-RaceResult race(std::size_t contenders, const std::function<double(std::size_t)>& sample, bool rough)
+RaceResult race(std::size_t contenders, const std::function<double(std::size_t)>& sample, const Pace& pace)
 {
-    const std::size_t fewRounds = rough ? fewestRounds : 7;
+    const std::size_t fewRounds = pace.rough ? fewestRounds : 7;
     constexpr std::size_t fewestForAnInterval = 6; // With fewer, not even their whole range is a 95 % interval.
     constexpr std::size_t usualRounds = 15;
     constexpr std::size_t manyRounds = 31;
-    const std::size_t mostRounds = rough ? manyRounds : 101;
+    const std::size_t enoughRounds = pace.rough ? manyRounds : 101;
+    constexpr std::size_t mostRounds = 501;
     constexpr double mostTime = 120 * millisecond;
     RaceResult result{.samples = std::vector<std::vector<double>>(contenders)};
     double spent = 0;
     for (std::size_t round = 0; round < mostRounds; ++round) {
         // Asked anew each time: if the GPU slows down, the early samples of one that had left must not win.
         const auto running = stillRunning(result.samples);
-        if ((round >= fewestRounds && spent > 10 * mostTime) || (round >= fewRounds && spent > mostTime) ||
-            (round >= (spent > 20 * millisecond ? fewestForAnInterval : usualRounds) &&
-             areKnown(result.samples, running, round < manyRounds ? 0.005 : 0.01))) {
+        const auto isEnough = [&] {
+            return round >= enoughRounds || (round >= (spent > 20 * millisecond ? fewestForAnInterval : usualRounds) &&
+                                             areKnown(result.samples, running, round < manyRounds ? 0.005 : 0.01));
+        };
+        const bool isTooLong =
+            (round >= fewestRounds && spent > 10 * mostTime) || (round >= fewRounds && spent > mostTime);
+        if (isTooLong || (!(pace.lingers && pace.lingers()) && isEnough())) {
             break;
         }
         for (std::size_t turn = 0; turn < running.size(); ++turn) {

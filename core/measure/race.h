@@ -13,12 +13,18 @@ struct RaceResult {
     double drift = 0;                         ///< The relative change from the first half of the rounds to the second.
 };
 
+struct Pace {
+    bool rough = false; ///< 31 rounds at most, and only 3 once the samples add up to 0.12 s.
+    /// While this says so, being precise enough does not end the race, which may then have 501 rounds.
+    std::function<bool()> lingers;
+};
+
 /// Samples the contenders in turn, so that whatever changes on the GPU meanwhile falls on all alike, until the leaders'
 /// medians are known to 0.5 %, or after 31 rounds to 1 %, or to 0.1 µs. That takes 15 to 101 rounds, or as few as 6
 /// once the samples add up to 20 ms. It gives up on precision after 7 rounds once they add up to 0.12 s, and after 3
 /// once they add up to 1.2 s. From the fourth round, long work sits out while all of its samples are over 1 % behind
-/// all of another's. A `rough` race has 31 rounds at most, and needs only 3 once the samples add up to 0.12 s.
-RaceResult race(std::size_t contenders, const std::function<double(std::size_t)>& sample, bool rough = false);
+/// all of another's.
+RaceResult race(std::size_t contenders, const std::function<double(std::size_t)>& sample, const Pace& pace = {});
 
 /// A few samples, enough to tell a contender from an also-ran. Past `cutoff` microseconds, one or two do. `hint` is a
 /// cruder time of the same work, or 0.

@@ -148,7 +148,7 @@ private:
         ProfileOptions profile = m_options.profile;
         profile.libraries = m_sweep.libraries;
         profile.mostCompiled = profile.reach == Reach::Knobs ? profile.mostCompiled : mostCompiled;
-        profile.kernels = profile.engines = profile.keepsProgress = false;
+        profile.kernels = profile.engines = profile.keepsProgress = profile.lingers = false;
         profile.filter.fullPrecision = profile.filter.fullPrecision || allowsTf32(m_sweep.axes, place) == false;
         for (const Cell& cell : cutOff) {
             profile.filter.contenders.insert(cell.contender);

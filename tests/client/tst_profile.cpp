@@ -22,6 +22,7 @@ class ProfileTest : public QObject {
     std::mutex m_mutex;
     std::map<Action, QStringList> m_asked; ///< The configs of the last profile's requests.
     QStringList m_screenedAgain;
+    double m_span = 0; ///< Of the last final.
 
     WorkerSettings workers(const std::map<std::string, std::string>& script = {})
     {
@@ -31,6 +32,7 @@ class ProfileTest : public QObject {
         made.command.environment = script;
         made.onRequest = [this](const protocol::Request& request, int) {
             const std::scoped_lock lock(m_mutex);
+            m_span = request.action == Action::Race ? request.span : m_span;
             const bool again = request.action == Action::Screen && !request.check;
             (again ? m_screenedAgain : m_asked[request.action])
                 << str((request.trials.empty() ? request.config : request.trials[0].stages[0].config).tag());
@@ -74,6 +76,18 @@ private slots:
         }
         const std::string saved = writeResults({run});
         QCOMPARE(writeResults(readResults(JsonView::parse(saved))), saved);
+    }
+
+    void theFinalLingersWhereThereIsTime()
+    {
+        profile("conv_3x3", {.reach = Reach::Asked});
+        QCOMPARE(m_span, 0.5);
+        profile("conv_3x3", {.budget = Seconds(0.001), .reach = Reach::Asked});
+        QCOMPARE(m_span, 0.0);
+        profile("conv_3x3", {.budget = Seconds(600), .reach = Reach::Asked});
+        QCOMPARE(m_span, 0.5);
+        profile("conv_3x3", {.reach = Reach::Asked, .lingers = false});
+        QCOMPARE(m_span, 0.0);
     }
 
     void searchesKnobsAfterTheHeuristics()

@@ -136,6 +136,7 @@ private slots:
     {
         const auto bytes = [](std::size_t size) { return sampleData(DataType::Fp8E5M2, size, size); };
         protocol::Request request{.action = Action::Race, .plan = bytes(3000), .witness = {{.plan = bytes(5)}}};
+        request.span = 0.25;
         request.problem.graph.name = std::string("\"plan\":") + '"' + toBase64(bytes(900));
         for (const std::size_t size : {0, 765, 766, 100'001, 766}) {
             request.trials.push_back({.stages = {{.plan = bytes(size)}, {.plan = bytes(size + 1)}}});

@@ -77,7 +77,7 @@ private slots:
     {
         const auto rounds = [](double time, double scatter, bool rough = false) {
             const auto sample = [&, calls = 0](std::size_t) mutable { return time * (1 + scatter * (++calls % 5)); };
-            return race(2, sample, rough).samples[0].size();
+            return race(2, sample, {.rough = rough}).samples[0].size();
         };
         QCOMPARE(rounds(100, 0), 15U);
         QCOMPARE(rounds(100, 0.0075), 31U);
@@ -88,6 +88,21 @@ private slots:
         QCOMPARE(rounds(5e4, 0.02), 7U);
         QCOMPARE(rounds(5e4, 0.02, true), 3U);
         QCOMPARE(rounds(1e6, 0.02), 3U);
+    }
+
+    void aRaceThatLingersOutlastsAPassingLull()
+    {
+        // The first 40 samples agree with each other, and are 3 % quicker than the rest.
+        const auto samplesOf = [](double time, int lingersFor) {
+            int calls = 0;
+            const auto sample = [&](std::size_t) { return time * (++calls <= 40 ? 0.97 : 1); };
+            return race(1, sample, {.lingers = [&] { return calls < lingersFor; }}).samples[0];
+        };
+        QCOMPARE(summarise(samplesOf(100, 0)).median, 97.0);
+        QCOMPARE(summarise(samplesOf(100, 200)).median, 100.0);
+        QCOMPARE(samplesOf(100, 200).size(), 200U);
+        QCOMPARE(samplesOf(100, 9999).size(), 501U);
+        QCOMPARE(samplesOf(5e4, 9999).size(), 7U);
     }
 
     void onlyLongWorkThatIsPlainlyBeatenLeavesARaceEarly()
