@@ -123,6 +123,25 @@ private slots:
                                        [](const QString& text) { return text.isEmpty() ? 1e9 : text.toDouble(); }));
     }
 
+    void aStraySampleDoesNotSqueezeTheOthers()
+    {
+        Window window;
+        QFile example(":/examples/h100.results");
+        QVERIFY(example.open(QFile::ReadOnly));
+        auto runs = readResults(JsonView::parse(example.readAll().toStdString()));
+        std::ranges::find(runs[0].configs, true, &Config::finalist)->samples.front() = 2000;
+        const QString path = m_folder.filePath("stray.results");
+        QVERIFY(writeFile(path.toStdString(), writeResults(runs)));
+        open(window, path.toStdString());
+
+        const auto& chart = showChart(window, ui::ChartPanel::Samples);
+        VERIFY_CONTAINS(chart.scatter().x.label, "1 off to the right, up to 2000");
+        for (const auto& point : chart.scatter().points) {
+            QCOMPARE(chart.plot()->rect().contains(chart.placeOf(point)), point.at.x() < 2000);
+        }
+        QVERIFY(chart.placeOf({.at = {50, -1}}).x() - chart.placeOf({.at = {45, -1}}).x() > 50);
+    }
+
     void chartsZoomResetAndExport()
     {
         Window window;

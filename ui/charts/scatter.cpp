@@ -45,6 +45,19 @@ bool isPlotted(const Config& config)
     return config.median() > 0 && config.status != Status::Excluded;
 }
 
+/// Past this time a sample is a stray, such as one that was interrupted, and would squeeze the others into a sliver.
+double edgeOfSamples(const std::vector<const Config*>& rows)
+{
+    double low = HUGE_VAL;
+    double high = 0;
+    for (const Config* config : rows) {
+        const Statistics times = summarise(config->samples);
+        low = std::min(low, times.min);
+        high = std::max(high, times.median + 3 * times.spread());
+    }
+    return high + std::max(high - low, 0.05 * high);
+}
+
 } // namespace
 
 Scatter sampleScatter(const Run& run)
@@ -67,15 +80,22 @@ Scatter sampleScatter(const Run& run)
     }
     Scatter scatter = ofConfigs(run, {tr("Each sample in µs, with the median")}, {});
     scatter.small = true;
+    const double edge = edgeOfSamples(rows);
     for (double place = 0; const Config* config : rows) {
         scatter.y.ticks[--place] = qs(config->key.tag());
         Scatter::Point point = pointOf(run, standings, *config, {});
         for (double turn = 0; const double sample : config->samples) {
             // Multiples of the golden ratio spread the samples evenly over the row.
             point.at = {sample, place + 0.56 * (std::fmod(++turn * 0.618034, 1) - 0.5)};
+            point.framed = sample <= edge;
             scatter.points << point;
         }
         scatter.lines << Scatter::Line{{{config->median(), place - 0.4}, {config->median(), place + 0.4}}};
+    }
+    if (const auto strays = std::ranges::count(scatter.points, false, &Scatter::Point::framed); strays > 0) {
+        const double slowest =
+            std::ranges::max(scatter.points, {}, [](const auto& point) { return point.at.x(); }).at.x();
+        scatter.x.label += tr("\n%1 off to the right, up to %2").arg(strays).arg(qs(formatMicroseconds(slowest)));
     }
     return scatter;
 }

@@ -27,7 +27,8 @@ struct Scatter {
         int id = 0;
         Role role = Role::Plain;
         QString tip;
-        bool drawn = true; ///< Else a line or a tile shows it, and it is here to be hovered over and clicked.
+        bool drawn = true;  ///< Else a line or a tile shows it, and it is here to be hovered over and clicked.
+        bool framed = true; ///< Else the axes make no room for it, and it takes zooming out to see it.
     };
     struct Line {
         QList<QPointF> points;

@@ -163,7 +163,11 @@ const Scatter::Point* ScatterChart::pointAt(QPoint place) const
 void ScatterChart::arrangeAxes()
 {
     QList<QPointF> all;
-    std::ranges::transform(m_scatter.points, std::back_inserter(all), &Scatter::Point::at);
+    for (const auto& point : m_scatter.points) {
+        if (point.framed) {
+            all << point.at;
+        }
+    }
     for (const auto& line : m_scatter.lines) {
         all << line.points;
     }
@@ -210,15 +214,24 @@ void ScatterChart::drawPoints()
                 curve->addData(point.at.x(), point.at.y());
             }
         }
-        curve->setName(name);
-        if (!name.isEmpty() && curve->dataCount() > 0) {
-            curve->addToLegend();
+        if (name.isEmpty() || curve->dataCount() == 0) {
+            return;
         }
+        if (m_scatter.small) { // One speck is too faint for a key.
+            curve = new QCPCurve(canvas().xAxis, canvas().yAxis);
+            curve->setLineStyle(QCPCurve::lsNone);
+            curve->setPen(Qt::NoPen);
+            curve->setScatterStyle({style.shape(), QPen(Qt::NoPen), QColor(style.brush().color().rgb()), 7});
+        }
+        curve->setName(name);
+        curve->addToLegend();
     };
     const Theme& theme = Theme::current();
+    // Thousands would merge into solid bars, and hide where most of them lie.
+    const float speckOpacity = std::clamp(500 / static_cast<float>(m_scatter.points.size() + 1), 0.25F, 0.6F);
     for (const Role role : {Role::Plain, Role::Changed, Role::Bad, Role::Usual, Role::Best}) {
         QColor colour = colourOf(role);
-        colour.setAlphaF(role == Role::Plain || m_scatter.small ? 0.6F : 1);
+        colour.setAlphaF(m_scatter.small ? speckOpacity : role == Role::Plain ? 0.6F : 1);
         // The default is the larger, so that it shows from under a fastest config that is just as quick.
         const double size = m_scatter.small ? 4 : role == Role::Plain ? 6 : role == Role::Usual ? 11 : 8;
         draw(role == Role::Bad && !m_scatter.small
@@ -242,7 +255,8 @@ void ScatterChart::drawLines()
         for (const QPointF& point : line.points) {
             curve->addData(point.x(), point.y());
         }
-        const QColor colour = line.series ? Theme::ofSeries(*line.series) : Theme::current().dimText;
+        const QColor plain = m_scatter.small ? Theme::current().text : Theme::current().dimText;
+        const QColor colour = line.series ? Theme::ofSeries(*line.series) : plain;
         QPen pen(colour, line.series && !line.dashed ? 2 : 1.5, line.dashed ? Qt::DashLine : Qt::SolidLine);
         if (line.covers) {
             pen.setDashPattern({4, 5});
@@ -299,8 +313,13 @@ void ScatterChart::redraw()
     canvas().legend->setTextColor(Theme::current().dimText);
     arrangeAxes();
     drawTiles();
-    drawLines();
-    drawPoints();
+    if (m_scatter.small) {
+        drawPoints(); // First, or they would bury the lines.
+        drawLines();
+    } else {
+        drawLines();
+        drawPoints();
+    }
     drawMarks();
     int widest = 1;
     for (const QCPAbstractPlottable* drawn : canvas().findChildren<QCPAbstractPlottable*>()) {

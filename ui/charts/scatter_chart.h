@@ -5,7 +5,7 @@
 
 namespace opscope::ui {
 
-/// Points that can be hovered over and clicked. The wheel zooms, a drag pans, and a double click shows all again.
+/// Points that can be hovered over and clicked. The wheel zooms, a drag pans, and a double click resets the view.
 class ScatterChart : public Chart {
     Q_OBJECT
 public:
