@@ -83,6 +83,17 @@ private:
     QList<Scatter::Tile> m_tiles;
 };
 
+/// An entry of the legend that has no points of its own.
+void addKey(QCustomPlot& plot, const QString& name, QCPScatterStyle::ScatterShape shape, QColor colour, double size)
+{
+    auto* key = new QCPCurve(plot.xAxis, plot.yAxis);
+    key->setLineStyle(QCPCurve::lsNone);
+    key->setPen(QPen(colour)); // A symbol with no pen of its own is outlined with this.
+    key->setScatterStyle({shape, QPen(Qt::NoPen), colour, size});
+    key->setName(name);
+    key->addToLegend();
+}
+
 /// With a margin all round.
 void fit(QCPAxis& axis, const Scatter::Axis& spec, const QList<double>& values)
 {
@@ -218,13 +229,11 @@ void ScatterChart::drawPoints()
             return;
         }
         if (m_scatter.small) { // One speck is too faint for a key.
-            curve = new QCPCurve(canvas().xAxis, canvas().yAxis);
-            curve->setLineStyle(QCPCurve::lsNone);
-            curve->setPen(Qt::NoPen);
-            curve->setScatterStyle({style.shape(), QPen(Qt::NoPen), QColor(style.brush().color().rgb()), 7});
+            addKey(canvas(), name, style.shape(), QColor(style.brush().color().rgb()), 7);
+        } else {
+            curve->setName(name);
+            curve->addToLegend();
         }
-        curve->setName(name);
-        curve->addToLegend();
     };
     const Theme& theme = Theme::current();
     // Thousands would merge into solid bars, and hide where most of them lie.
@@ -276,12 +285,7 @@ void ScatterChart::drawTiles()
 {
     new Tiles(&canvas(), m_scatter.tiles);
     for (const auto& [paint, name] : m_scatter.tileLegend) {
-        auto* key = new QCPCurve(canvas().xAxis, canvas().yAxis);
-        key->setLineStyle(QCPCurve::lsNone);
-        key->setPen(QPen(tileColour(paint)));
-        key->setScatterStyle({QCPScatterStyle::ssSquare, QPen(Qt::NoPen), tileColour(paint), 11});
-        key->setName(name);
-        key->addToLegend();
+        addKey(canvas(), name, QCPScatterStyle::ssSquare, tileColour(paint), 11);
     }
 }
 
