@@ -126,7 +126,7 @@ Estimate Evaluator::at(Id tensor, const Shape& index)
     return entry.known[place] = keptAs(facts.type, compute(Step(*this, entry.node, entry.port, own)));
 }
 
-Line Evaluator::along(Id tensor, Shape index, std::size_t axis, std::int64_t count)
+Line Evaluator::along(Id tensor, Shape index, std::size_t axis, std::int64_t count, std::int64_t every)
 {
     charge(count + 32);
     Line line(count);
@@ -134,14 +134,14 @@ Line Evaluator::along(Id tensor, Shape index, std::size_t axis, std::int64_t cou
     if (!entry.source || entry.constant || entry.source->content) {
         for (Estimate& element : line) {
             element = at(tensor, index);
-            ++index[axis];
+            index[axis] += every;
         }
         return line;
     }
     // Nearly all of the time goes here, so inputs are read with no division.
     const auto& [memory, strides, content] = *entry.source;
     const auto start = broadcastAddress(index, entry.facts->dims, strides);
-    ++index[axis];
+    index[axis] += every;
     const std::size_t step = (broadcastAddress(index, entry.facts->dims, strides) - start) % memory.size();
     std::size_t place = start % memory.size();
     for (Estimate& element : line) {

@@ -28,8 +28,8 @@ public:
     /// The index broadcasts: it may have more leading dims, and any value along a dim of 1. Throws a Failure, with
     /// Fault::Refused, for an operation that has no reference, or when work() passes the limit.
     Estimate at(Id tensor, const Shape& index);
-    /// `count` elements from that index on, along an axis of the index.
-    Line along(Id tensor, Shape index, std::size_t axis, std::int64_t count);
+    /// `count` elements from that index on, along an axis of the index, `every` apart.
+    Line along(Id tensor, Shape index, std::size_t axis, std::int64_t count, std::int64_t every = 1);
 
     /// About the number of elements read so far.
     [[nodiscard]] std::int64_t work() const { return m_work; }

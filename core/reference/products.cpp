@@ -57,10 +57,28 @@ public:
     Estimate weightGradient()
     {
         const Shape& w = m_step.index;
-        forEachIndex(spatial(m_y), [&](Shape y) {
+        const std::size_t last = m_y.size() - 1;
+        const auto stride = m_stride.back();
+        // These are the results of a row for which this tap lies within the image.
+        const auto first = std::max<std::int64_t>(0, (stride - 1 - reach(w, last)) / stride);
+        const auto count = std::min(m_y[last], (m_x[last] - reach(w, last) + stride - 1) / stride) - first;
+        if (count <= 0) {
+            return m_sum.result();
+        }
+        // Starting a line costs as much as reading dozens of elements, so the lines run the longer way.
+        const bool byRows = count > m_y[0];
+        Shape starts = m_y;
+        starts[0] = byRows ? m_y[0] : 1;
+        starts[1] = 1;
+        starts[last] = byRows ? 1 : count;
+        const std::size_t axis = byRows ? last : 0;
+        const auto length = byRows ? count : m_y[0];
+        forEachIndex(starts, [&](Shape y) {
             y[1] = w[0];
+            y[last] += first;
             if (const auto x = source(y, w)) {
-                m_sum.addProducts(m_step.along("DY", y, 0, m_y[0]), m_step.along("X", *x, 0, m_y[0]));
+                m_sum.addProducts(m_step.along("DY", y, axis, length),
+                                  m_step.along("X", *x, axis, length, byRows ? stride : 1));
             }
         });
         return m_sum.result();

@@ -36,9 +36,10 @@ public:
     {
         return std::llround(in(port, at).value);
     }
-    [[nodiscard]] Line along(const std::string& port, Shape start, std::size_t axis, std::int64_t count) const
+    [[nodiscard]] Line along(const std::string& port, Shape start, std::size_t axis, std::int64_t count,
+                             std::int64_t every = 1) const
     {
-        return m_evaluator.along(node.inputs.at(port), std::move(start), axis, count);
+        return m_evaluator.along(node.inputs.at(port), std::move(start), axis, count, every);
     }
     /// What many elements of this node share, such as a row's statistics, is worked out once for each key.
     [[nodiscard]] const Line& remembered(const Shape& key, const std::function<Line()>& work) const;
