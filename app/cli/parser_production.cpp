@@ -95,7 +95,7 @@ CLI::App* Parser::withSteps(CLI::App* command)
 CLI::App* Parser::withTotal(CLI::App* command)
 {
     command
-        ->add_option("--total", m_options.total, "Seconds for all the graphs together (default for over 6 graphs: 60)")
+        ->add_option("--total", m_options.total, "Seconds for all the graphs together (default for over 6 graphs: 55)")
         ->type_name("SECONDS")
         ->check(seconds())
         ->excludes("--budget")

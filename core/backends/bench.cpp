@@ -53,7 +53,8 @@ void Bench::useBuffersOf(const Problem& problem)
     }
     m_readout.reset();
     m_workspace.reset();
-    m_wideChecker.reset();
+    m_wideChecker = {};
+    m_hasJudged = false;
     m_buffers.emplace(bindings(problem.graph, analyse(problem)), m_gpu.stream);
     m_problem = problem;
     m_spoilt = false;
@@ -67,24 +68,39 @@ void Bench::prepare(const Problem& problem)
     useBuffersOf(problem);
 }
 
-Checker& Bench::checker()
+void Bench::startCheckers(const Notes& notes)
 {
+    if (linalg::factorisationIn(m_problem)) {
+        return;
+    }
+    const auto start = [&](DataScales scales) {
+        return std::async(std::launch::async, [problem = m_problem, notes, scales = std::move(scales)] {
+            auto made = std::make_unique<Checker>(problem, scales);
+            made->prepare(notes);
+            return made;
+        });
+    };
     constexpr std::size_t mostKept = 4;
     const auto found = std::ranges::find(m_checkers, m_problem, [](const auto& entry) { return entry.first; });
     if (found != m_checkers.end()) {
         m_checkers.splice(m_checkers.begin(), m_checkers, found);
     } else {
-        m_checkers.emplace_front(m_problem, std::make_unique<Checker>(m_problem));
+        m_checkers.emplace_front(m_problem, start({}));
         m_checkers.resize(std::min(m_checkers.size(), mostKept));
     }
-    if (!m_inspection) {
-        m_inspection.emplace(m_gpu, "inspect");
+    if (DataScales scales = m_wideChecker.valid() ? DataScales() : wideDataScales(m_problem.graph, analyse(m_problem));
+        !scales.empty()) {
+        m_wideChecker = start(std::move(scales));
     }
-    if (!m_readout) {
-        m_readout.emplace(m_gpu, *m_inspection, *m_buffers);
-        m_checkers.front().second->forgetBaseline();
+}
+
+Checker& Bench::checker()
+{
+    Checker& current = *m_checkers.front().second.get();
+    if (!std::exchange(m_hasJudged, true)) {
+        current.forgetBaseline();
     }
-    return *m_checkers.front().second;
+    return current;
 }
 
 Bench::Entry Bench::prepare(const protocol::Trial& trial, std::vector<std::shared_ptr<Executable>> plans,
@@ -126,45 +142,82 @@ void Bench::runOnce(Entry& entry)
         {.launch = [&] { entry.prepared->launch(m_workspace->data, true); }, .restore = entry.job.restore});
 }
 
+bool Bench::runGuarded(Entry& entry, int workspaceByte, protocol::Reply& reply)
+{
+    auto start = Clock::now();
+    if (!m_inspection) {
+        m_inspection.emplace(m_gpu, "inspect");
+    }
+    if (!m_readout) {
+        m_readout.emplace(m_gpu, *m_inspection, *m_buffers);
+    }
+    Config& config = *entry.config;
+    const cuda::Buffers& own = entry.prepared->ownBuffers();
+    m_buffers->resetOutputs(cuda::poison);
+    own.resetOutputs(cuda::poison);
+    m_workspace->bytes = *config.workspace;
+    m_workspace->reset(workspaceByte, m_gpu.stream);
+    const auto ready = Clock::now();
+    runOnce(entry);
+    start += Clock::now() - ready;
+
+    std::vector<const cuda::Guarded*> others{&*m_workspace};
+    for (const auto& buffer : own.entries()) {
+        others.push_back(&buffer.second.memory);
+    }
+    config.reasons = m_readout->trespasses(others);
+    if (!config.reasons.empty()) {
+        m_spoilt = true;
+        config.status = Status::Wrong;
+    }
+    reply.checkSeconds += std::chrono::duration<double>(Clock::now() - start).count();
+    return config.reasons.empty();
+}
+
+void Bench::screen(Entry& entry, const protocol::Screen& screening, protocol::Reply& reply)
+{
+    const bool checks = screening.checking.enabled;
+    if (!checks) {
+        runOnce(entry);
+    } else if (screening.checkBelow) {
+        runGuarded(entry, cuda::poison, reply);
+    } else {
+        verify(entry, 1, reply);
+    }
+    if (m_spoilt) {
+        return;
+    }
+    Config& config = *entry.config;
+    config.samples = opscope::screen([&] { return m_timer.cold(entry.job); }, screening.cutoff, entry.lastRun);
+    config.status = config.status == Status::Wrong ? Status::Wrong : Status::Timed;
+    if (checks && config.median() < screening.checkBelow) {
+        verify(entry, 1, reply);
+    }
+}
+
 void Bench::verify(Entry& entry, int runs, protocol::Reply& reply)
 {
     Config& config = *entry.config;
     const PreparedTrial& prepared = *entry.prepared;
-    std::vector<const cuda::Guarded*> others{&*m_workspace};
-    for (const auto& buffer : prepared.ownBuffers().entries()) {
-        others.push_back(&buffer.second.memory);
-    }
     const auto factorisation = linalg::factorisationIn(m_problem);
     const auto download = [&](void* to, std::int64_t uid, std::size_t offset, std::size_t bytes) {
         cuda::download(to, m_buffers->entries().at(uid).memory.data + offset, bytes, m_gpu.stream);
     };
     std::set<std::uint64_t> hashes;
-    for (int run = 0; run < runs && config.reasons.empty(); ++run) {
-        auto start = Clock::now();
-        Checker& judge = checker();
-        m_buffers->resetOutputs(cuda::poison);
-        prepared.ownBuffers().resetOutputs(cuda::poison);
-        m_workspace->bytes = *config.workspace;
-        // A config must not depend on what it finds in its workspace.
-        m_workspace->reset(run == 1 ? 0 : cuda::poison, m_gpu.stream);
-        const auto ready = Clock::now();
-        runOnce(entry);
-        start += Clock::now() - ready;
-
-        config.reasons = m_readout->trespasses(others);
-        m_spoilt = m_spoilt || !config.reasons.empty();
-        if (config.reasons.empty()) {
-            Judgement judgement = factorisation
-                                      ? linalg::judgeFactors(*factorisation, download)
-                                      : judge.judge(config, *m_readout, prepared.isRewritten(), prepared.unwritten());
-            config.check = judgement.check;
-            config.reasons = std::move(judgement.faults);
-            hashes.insert(judgement.hash);
-            if (judgement.discredited) {
-                reply.discredited.push_back(std::move(*judgement.discredited));
-            }
+    // A config must not depend on what it finds in its workspace.
+    for (int run = 0; run < runs && config.reasons.empty() && runGuarded(entry, run == 1 ? 0 : cuda::poison, reply);
+         ++run) {
+        const auto start = Clock::now();
+        Judgement judgement = factorisation
+                                  ? linalg::judgeFactors(*factorisation, download)
+                                  : checker().judge(config, *m_readout, prepared.isRewritten(), prepared.unwritten());
+        config.check = judgement.check;
+        config.reasons = std::move(judgement.faults);
+        hashes.insert(judgement.hash);
+        if (judgement.discredited) {
+            reply.discredited.push_back(std::move(*judgement.discredited));
         }
-        reply.whyNoReference = factorisation ? "" : judge.whyNoReference();
+        reply.whyNoReference = factorisation ? "" : checker().whyNoReference();
         reply.checkSeconds += std::chrono::duration<double>(Clock::now() - start).count();
     }
     if (runs > 1 && config.reasons.empty()) {
@@ -187,9 +240,6 @@ void Bench::verifyOnWideData(std::vector<Entry>& entries, protocol::Reply& reply
     }
     auto scaled = bindings(m_problem.graph, analysis);
     std::erase_if(scaled, [&](const Binding& input) { return !scales.contains(input.facts.uid); });
-    if (!m_wideChecker) {
-        m_wideChecker.emplace(m_problem, scales);
-    }
     m_spoilt = true; // Until the usual data is back, whatever is thrown meanwhile.
     m_buffers->refill(scaled, scales);
     for (Entry& each : entries) {
@@ -198,7 +248,7 @@ void Bench::verifyOnWideData(std::vector<Entry>& entries, protocol::Reply& reply
             m_buffers->resetOutputs(cuda::poison);
             m_timer.wall(each.job);
             // As a stranger, it does not become what others are compared with.
-            config.reasons = m_wideChecker->judge(config, *m_readout, true).faults;
+            config.reasons = m_wideChecker.get()->judge(config, *m_readout, true).faults;
         };
         if (isDue(each) && !m_runner(config, check)) {
             return;
@@ -281,6 +331,9 @@ void Bench::answer(const protocol::Request& request, protocol::Reply& reply)
     const bool checks = checking && checking->enabled;
     const auto trials = request.trials();
     checking ? prepare(request.problem) : useBuffersOf(request.problem);
+    if (checks && (!screening || screening->checkBelow != 0 || checking->baseline)) {
+        startCheckers(trials.front().stages.front().notes);
+    }
     if (checks && checking->baseline) {
         chooseBaseline(*checking->baseline, reply);
     }
@@ -290,12 +343,12 @@ void Bench::answer(const protocol::Request& request, protocol::Reply& reply)
         Config& config = reply.configs[i];
         auto entered = tryPrepare(trials[i], config);
         const auto start = [&] {
-            checks ? verify(*entered, final ? finalRuns : 1, reply) : runOnce(*entered);
-            if (screening && !m_spoilt) {
-                config.samples =
-                    screen([&] { return m_timer.cold(entered->job); }, screening->cutoff, entered->lastRun);
-                config.status = config.status == Status::Wrong ? Status::Wrong : Status::Timed;
-            } else if (final && !m_spoilt && entered->job.canBeHeld && entered->lastRun >= longWork) {
+            if (screening) {
+                screen(*entered, *screening, reply);
+                return;
+            }
+            checks ? verify(*entered, finalRuns, reply) : runOnce(*entered);
+            if (final && !m_spoilt && entered->job.canBeHeld && entered->lastRun >= longWork) {
                 runOnce(*entered); // For the wall time: a first launch takes the host up to 0.3 ms longer.
                 config.warm = m_timer.asItIs(entered->job);
             } else if (!checking) {

@@ -4,6 +4,7 @@
 #include "core/backends/cuda/readout.h"
 #include "core/backends/prepared_trial.h"
 
+#include <future>
 #include <list>
 
 namespace opscope {
@@ -33,12 +34,19 @@ private:
         double lastRun = 0; ///< runOnce()'s microseconds, on the host's clock.
     };
 
+    /// The reference takes a tenth of a second or more, which passes while the GPU is at work.
+    using LaterChecker = std::shared_future<std::unique_ptr<Checker>>;
+
     void useBuffersOf(const Problem& problem);
+    void startCheckers(const Notes& notes);
     Checker& checker();
     /// Nothing if the trial does not build, or fails as it is set up.
     std::optional<Entry> tryPrepare(const protocol::Trial& trial, Config& config);
     Entry prepare(const protocol::Trial& trial, std::vector<std::shared_ptr<Executable>> plans, Config& config);
     void runOnce(Entry& entry);
+    /// False, with the config marked as wrong, if it wrote where it must not.
+    bool runGuarded(Entry& entry, int workspaceByte, protocol::Reply& reply);
+    void screen(Entry& entry, const protocol::Screen& screening, protocol::Reply& reply);
     void verify(Entry& entry, int runs, protocol::Reply& reply);
     void verifyOnWideData(std::vector<Entry>& entries, protocol::Reply& reply);
     void chooseBaseline(const protocol::Stage& stage, protocol::Reply& reply);
@@ -56,10 +64,11 @@ private:
     std::optional<cuda::GpuReadout> m_readout;
     std::optional<cuda::Guarded> m_workspace;
     std::size_t m_workspaceRoom = 0;
-    std::optional<Checker> m_wideChecker; ///< Of the graph whose buffers these are.
-    bool m_spoilt = false; ///< A config wrote where it must not. It is not run again, nor are the buffers used.
+    LaterChecker m_wideChecker; ///< Of the graph whose buffers these are, if it has wide data.
+    bool m_hasJudged = false;   ///< With these buffers. Until then, a checker's baseline is one whose outputs are gone.
+    bool m_spoilt = false;      ///< A config wrote where it must not. It is not run again, nor are the buffers used.
     /// The newest first. Advice goes back and forth between a graph and its rewrites, and the reference is slow.
-    std::list<std::pair<Problem, std::unique_ptr<Checker>>> m_checkers;
+    std::list<std::pair<Problem, LaterChecker>> m_checkers;
 };
 
 } // namespace opscope

@@ -4,9 +4,12 @@
 #include "core/graph/operands.h"
 #include "core/profile/compile_pool.h"
 #include "core/profile/libraries.h"
+#include "core/profile/pruning.h"
 #include "core/profile/run_recorder.h"
 #include "core/profile/search.h"
 #include "core/profile/support_query.h"
+#include "core/results/known_faults.h"
+#include "core/results/summary.h"
 
 #include <algorithm>
 
@@ -43,13 +46,7 @@ public:
             std::ignore = m_roles.timer->ask(m_request.with(protocol::ValidateConfigs{}), m_stop);
         }
         m_compilePool->letIn();
-        Run listed = orThrow(runSupportQuery({m_roles.timer}, m_problem, m_request.target,
-                                             {.depth = Depth::List,
-                                              .engines = m_options.engines || m_options.scope == SearchScope::Knobs,
-                                              .trialsFollow = true},
-                                             m_stop));
-        addLibraries(listed, m_request.target, m_options.libraries,
-                     [&](const protocol::Request& made) { return m_roles.timer->ask(made, m_stop); });
+        Run listed = list();
         if (listed.configs.empty()) {
             return {std::move(listed)};
         }
@@ -71,12 +68,31 @@ public:
     }
 
 private:
+    [[nodiscard]] Run list() const
+    {
+        const bool engines = m_options.engines || m_options.scope == SearchScope::Knobs;
+        const auto ask = [&](const protocol::Request& made) { return m_roles.timer->ask(made, m_stop); };
+        if (m_options.earlier) {
+            Run run = *m_options.earlier;
+            if (Answer answer =
+                    engines && run.engines.empty() ? ask(m_request.with(protocol::ListEngines{})) : Answer();
+                answer && run.engines.empty()) {
+                run.engines = std::move(answer->engines);
+            }
+            return run;
+        }
+        Run run = orThrow(runSupportQuery({m_roles.timer}, m_problem, m_request.target,
+                                          {.depth = Depth::List, .engines = engines, .trialsFollow = true}, m_stop));
+        addLibraries(run, m_request.target, m_options.libraries, ask);
+        return run;
+    }
+
     /// Workers take a second or two to start, which can overlap with the listing. A lone convolution has few
     /// configs to compile, if any.
     [[nodiscard]] bool expectsToCompile() const
     {
         const auto& nodes = m_problem.graph.nodes;
-        return m_options.scope != SearchScope::Asked && analyse(m_problem).valid() &&
+        return m_options.scope != SearchScope::Asked && m_options.mostCompiled > 0 && analyse(m_problem).valid() &&
                !foreignOperation(m_problem.graph) && includesCudnn(m_options.libraries) &&
                !(nodes.size() == 1 && isConvolution(nodes.begin()->second)) &&
                !GraphCache::mayHold(m_options.cache, m_problem);
@@ -119,11 +135,22 @@ private:
         return answer ? std::move(answer->configs) : std::vector<Config>();
     }
 
+    /// Its row stays as it was listed.
+    [[nodiscard]] bool isPassedOver(const Config& config) const
+    {
+        if (!m_options.onlyLeaders || m_options.scope == SearchScope::Asked || !config.key.isEngine()) {
+            return false;
+        }
+        const Run& run = m_recorder->run();
+        return findKnownFault(m_problem, config.key, run.environment.cudnnVersion) ||
+               isGivenUp(run, config, m_options.scope == SearchScope::Knobs ? 16 : 4, m_options.hopelessEngines);
+    }
+
     void enqueue(const std::vector<Config>& configs, bool urgent = false)
     {
         std::vector<Config> toCompile;
         for (const Config& config : configs) {
-            if (!m_recorder->admits(config)) {
+            if (isPassedOver(config) || !m_recorder->admits(config)) {
                 continue;
             }
             if (config.proposer != Proposer::Search) {
@@ -218,7 +245,8 @@ private:
         std::vector<Config> accepted = configsFor(protocol::ValidateConfigs{std::move(keys)});
         std::erase_if(accepted, [&](Config& config) {
             config.proposer = Proposer::Search;
-            return !m_recorder->admits(config) || !m_search.admit(config.key);
+            return (config.notes.compiles() && m_options.mostCompiled == 0) || !m_recorder->admits(config) ||
+                   !m_search.admit(config.key);
         });
         enqueue(accepted, urgent);
         return true;
@@ -233,8 +261,12 @@ private:
         constexpr Seconds searchLimit(10);
         protocol::Screen made{trialsOf({config}), checking()};
         made.checking.enabled = made.checking.enabled && !again;
-        if (const Config* best = m_recorder->run().fastestOf(config.key.contender())) {
-            made.cutoff = 1.3 * best->median() + 2;
+        const Config* best = m_recorder->run().fastestOf(config.key.contender());
+        if (best) {
+            made.cutoff = (m_options.onlyLeaders ? 1.06 : 1.3) * best->median() + 2;
+        }
+        if (m_options.onlyLeaders) {
+            made.checkBelow = best && m_options.holdsFinal ? lead * best->median() : 0;
         }
         const Check earlier = config.check;
         const bool wasQuiet = isQuiet();
@@ -257,6 +289,9 @@ private:
     void screen(PendingConfig entry)
     {
         const Config& config = entry.config;
+        if (config.status == Status::Listed && isPassedOver(config)) {
+            return;
+        }
         if (config.status == Status::Listed || config.status == Status::Built) {
             m_plans[config.key.tag()] = std::move(entry.plan);
             time(config, false);
@@ -302,7 +337,8 @@ private:
     [[nodiscard]] std::vector<Config> chosenFinalists() const
     {
         std::vector<Config> chosen;
-        for (const auto row : finalists(m_recorder->run(), m_options.configs)) {
+        const auto choose = m_options.onlyLeaders ? challengers : finalists;
+        for (const auto row : choose(m_recorder->run(), m_options.configs)) {
             chosen.push_back(m_recorder->run().configs[row]);
         }
         return chosen;
@@ -328,6 +364,29 @@ private:
         return settled;
     }
 
+    /// Whether a final could change the winner.
+    [[nodiscard]] bool isOpen() const
+    {
+        const Run& run = m_recorder->run();
+        const Config* winner = run.fastest();
+        return !winner || !winner->finalist || std::ranges::any_of(run.configs, [&](const Config& config) {
+            return !config.finalist && run.mayWin(config) && config.median() < lead * winner->median();
+        });
+    }
+
+    [[nodiscard]] std::vector<Config> toTrace() const
+    {
+        const Run& run = m_recorder->run();
+        const std::array leaders{run.fastest(), run.defaultConfig(), configAsItRan(run)};
+        std::vector<Config> chosen;
+        std::ranges::copy_if(run.configs, std::back_inserter(chosen), [&](const Config& config) {
+            return m_options.onlyLeaders
+                       ? std::ranges::count(leaders, &config) > 0 && !config.samples.empty() && config.kernels.empty()
+                       : config.finalist;
+        });
+        return chosen;
+    }
+
     void decide()
     {
         constexpr int mostFinals = 3;
@@ -338,11 +397,13 @@ private:
                                       : std::nullopt) {
             time(*again, true);
         }
-        for (int i = 0; i < mostFinals && !chosenFinalists().empty() && !race(chosenFinalists()); ++i) {
+        if (m_options.holdsFinal && isOpen()) {
+            for (int i = 0; i < mostFinals && !chosenFinalists().empty() && !race(chosenFinalists()); ++i) {
+            }
+            const Config* winner = m_recorder->run().fastest();
+            m_complete = m_complete && (!winner || std::ranges::any_of(m_recorder->run().configs, &Config::finalist));
         }
-        std::vector<Config> traced;
-        std::ranges::copy_if(m_recorder->run().configs, std::back_inserter(traced), &Config::finalist);
-        m_complete = m_complete && (!traced.empty() || !m_recorder->run().fastest());
+        const std::vector<Config> traced = toTrace();
         if (m_options.kernels && !traced.empty()) {
             const Answer answer = m_roles.tracer->ask(m_request.with(protocol::Trace{trialsOf(traced)}), m_stop);
             m_recorder->recordKernels(traced, answer);

@@ -5,6 +5,8 @@
 #include "core/results/filter.h"
 #include "core/workers/worker.h"
 
+#include <set>
+
 namespace opscope {
 
 /// How far a profile looks. Each takes in the one before it.
@@ -28,11 +30,20 @@ struct ProfileOptions {
     std::vector<ConfigKey> configs;     ///< These go through to the final, however slow.
     std::vector<std::string> libraries; ///< As librariesFor() takes them.
     Filter filter;
-    /// Of the heuristics' configs that must be compiled, only this many are.
+    /// Of the heuristics' configs that must be compiled, only this many are. With 0, the search compiles none either.
     std::size_t mostCompiled = std::numeric_limits<std::size_t>::max();
     /// Whether the final is spread over more time than its interval needs. Not for one step among many.
     bool extendFinal = true;
+    /// Without a final there are rough times and no winner.
+    bool holdsFinal = true;
     bool check = true;
+    /// For one graph among many. Engines that fall behind are given up, a config is checked only if it takes the lead
+    /// or is in the final, and only the best and what it is compared with are traced.
+    bool onlyLeaders = false;
+    std::set<std::int64_t> hopelessEngines; ///< With `onlyLeaders`, these are not tried.
+    /// An earlier profile of the graph on this client, to go on from. Its final stands unless a config beats the
+    /// winner.
+    const Run* earlier = nullptr;
     bool kernels = true;
     bool engines = true;                         ///< Whether to list them even where the search does not need them.
     std::filesystem::path cache = cacheFolder(); ///< Empty for none.

@@ -31,8 +31,9 @@ RunRecorder::RunRecorder(Run listed, const ProfileOptions& options, Clock::time_
     m_run.findings.clear();
     m_run.filter = options.filter.describe();
     m_run.allowsDownConversion = options.filter.downConversion;
-    if (const auto earlier = options.resumes && options.keepsProgress ? m_cache.progress() : std::nullopt) {
-        resume(*earlier);
+    const bool resumes = options.resumes && options.keepsProgress && !options.earlier;
+    if (const auto interrupted = resumes ? m_cache.progress() : std::nullopt) {
+        resume(*interrupted);
     }
     report();
 }
@@ -40,12 +41,14 @@ RunRecorder::RunRecorder(Run listed, const ProfileOptions& options, Clock::time_
 void RunRecorder::resume(const Run& earlier)
 {
     // Rows that the earlier run took on trust would pass for checked ones.
+    const bool checksAll = m_options.check && !m_options.onlyLeaders;
     const auto isUsable = [&](const Config& config) {
         return config.status != Status::Listed && config.status != Status::Built && config.status != Status::Excluded &&
-               (!m_options.check || config.status != Status::Timed || config.check.basis != Basis::None);
+               (!checksAll || config.status != Status::Timed || config.check.basis != Basis::None);
     };
     for (const Config& config : earlier.configs) {
-        const bool inScope = config.proposer == Proposer::Heuristics || m_options.scope == SearchScope::Knobs;
+        const bool inScope =
+            config.proposer == Proposer::Heuristics || m_options.scope == SearchScope::Knobs || m_options.onlyLeaders;
         if (inScope && isUsable(config) && (config.proposer != Proposer::Heuristics || find(config.key))) {
             Config& row = rowOf(config.key) = config;
             row.finalist = false;
@@ -170,10 +173,15 @@ void RunRecorder::recordKernels(const std::vector<Config>& configs, const Answer
     }
 }
 
+void RunRecorder::noteSeconds()
+{
+    m_run.seconds = spent().count() + (m_options.earlier ? m_options.earlier->seconds : 0);
+}
+
 void RunRecorder::report()
 {
     const auto now = Clock::now();
-    m_run.seconds = spent().count();
+    noteSeconds();
     m_run.verdict = m_run.hasTimings() ? Verdict::Supported : Verdict::Unknown;
     if (m_options.onProgress && now >= m_nextReport) {
         m_options.onProgress(m_run);
@@ -188,13 +196,16 @@ void RunRecorder::report()
 Run RunRecorder::close(bool complete)
 {
     // The first config is compared with nothing, and then with itself. The others agreeing is what checks it.
-    const bool agreed = std::ranges::count(m_run.configs, Status::Timed, &Config::status) > 1;
+    const auto wasCompared = [&](const Config& config) {
+        return config.status == Status::Timed && (config.finalist || !m_options.onlyLeaders);
+    };
+    const bool agreed = std::ranges::count_if(m_run.configs, wasCompared) > 1;
     for (Config& config : m_run.configs) {
-        if (!m_run.whyNoReference.empty() && config.status == Status::Timed && config.check.basis != Basis::Reference) {
+        if (!m_run.whyNoReference.empty() && wasCompared(config) && config.check.basis != Basis::Reference) {
             config.check.basis = agreed ? Basis::Peer : Basis::None;
         }
     }
-    m_run.seconds = spent().count();
+    noteSeconds();
     m_run.complete = complete;
     judge(m_run);
     if (m_options.keepsProgress && m_run.hasTimings()) {

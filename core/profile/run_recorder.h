@@ -34,6 +34,7 @@ private:
     void resume(const Run& earlier);
     void recordFindings(const protocol::Reply& reply);
     Config& rowOf(const ConfigKey& key);
+    void noteSeconds();
     void report();
 
     Run m_run;

@@ -194,6 +194,7 @@ void addTask(Outgoing& message, Json& json, const Request& request)
     } else if (const auto* screen = request.as<Screen>()) {
         addChecking(screen->checking);
         json["cutoff"] = screen->cutoff;
+        json["check_below"] = screen->checkBelow ? Json(*screen->checkBelow) : Json();
     } else if (const auto* race = request.as<Race>()) {
         addChecking(race->checking);
         json["span"] = race->span;
@@ -235,7 +236,9 @@ Task readTask(const Incoming& message)
     }
     case Action::Screen: {
         const double cutoff = json["cutoff"].number();
-        return Screen{std::move(trials), std::move(checking), cutoff};
+        const auto checkBelow = json.find("check_below");
+        return Screen{std::move(trials), std::move(checking), cutoff,
+                      checkBelow ? std::optional(checkBelow->number()) : std::nullopt};
     }
     case Action::Race: {
         const double span = json["span"].number();

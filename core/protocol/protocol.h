@@ -10,7 +10,7 @@
 /// What a client and a worker say to each other: one message on each line. See docs/architecture.md.
 namespace opscope::protocol {
 
-inline constexpr std::int64_t version = 2;
+inline constexpr std::int64_t version = 3;
 
 /// One plan to run.
 struct Stage {
@@ -77,6 +77,8 @@ struct Screen {
     std::vector<Trial> trials;
     Checking checking;
     double cutoff = 1e12; ///< Microseconds past which it stops short.
+    /// A trial that takes this many microseconds or more is checked only for writing outside of its outputs.
+    std::optional<double> checkBelow;
 };
 
 /// Checks the trials again, and times them in turn until their times are precise.

@@ -34,17 +34,6 @@ std::string describeCheck(const Check& check)
                        reruns);
 }
 
-const Config* configAsItRan(const Run& run)
-{
-    const Standings standings(run);
-    for (const Config* config : {standings.ran, standings.byDefault}) {
-        if (config && !config->samples.empty()) {
-            return config;
-        }
-    }
-    return nullptr;
-}
-
 } // namespace
 
 Standings::Standings(const Run& run)
@@ -67,6 +56,17 @@ std::string Standings::describe(const Config& config) const
            (&config == best                            ? ", fastest"
             : std::ranges::count(leaders, &config) > 0 ? ", tied"
                                                        : "");
+}
+
+const Config* configAsItRan(const Run& run)
+{
+    const Standings standings(run);
+    for (const Config* config : {standings.ran, standings.byDefault}) {
+        if (config && !config->samples.empty()) {
+            return config;
+        }
+    }
+    return nullptr;
 }
 
 std::optional<double> timeAsItRan(const Run& run)

@@ -22,7 +22,9 @@ private:
     const Run* m_run;
 };
 
-/// The median of the config that the program ran, or else of the default, in microseconds.
+/// The config that the program ran, or else the default. Null if neither was timed.
+const Config* configAsItRan(const Run& run);
+/// Its median, in microseconds.
 std::optional<double> timeAsItRan(const Run& run);
 
 /// cuDNN's default, the best found, and the best with a change. Times are medians in microseconds.

@@ -48,6 +48,8 @@ public:
     Checker(const Checker&) = delete;
     Checker& operator=(const Checker&) = delete;
 
+    /// Works the reference's sample out, which the first judgement of a config with these notes would else wait for.
+    void prepare(const Notes& notes) { oracleFor(notes); }
     /// `stranger` is for the results of another graph that should be the same: they are judged, but judge no others.
     /// `unwritten` are outputs that it does without.
     Judgement judge(const Config& asNoted, Readout& readout, bool stranger = false,

@@ -80,6 +80,10 @@ void takeOutcome(Config& row, const Config& told)
     row.proposer = old.proposer;
     row.notes = old.notes == Notes() ? told.notes : old.notes;
     row.workspace = told.workspace ? told.workspace : old.workspace;
+    if (told.kernels.empty() && !told.samples.empty()) {
+        row.kernels = old.kernels;
+        row.span = old.span;
+    }
     row.buildSeconds = old.buildSeconds ? old.buildSeconds : told.buildSeconds;
 }
 

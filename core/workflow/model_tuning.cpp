@@ -2,6 +2,7 @@
 
 #include "core/advise/model_changes.h"
 #include "core/base/stop.h"
+#include "core/profile/pruning.h"
 #include "core/profile/scheduler.h"
 #include "core/results/roofline.h"
 #include "core/results/summary.h"
@@ -9,12 +10,13 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace opscope {
 namespace {
 
-/// A graph's buffers, its reference and its final take about half of this, so with less few configs would be tried.
-constexpr Seconds leastShare(0.6);
+/// A graph's buffers and its final take about half of this, so with less few configs would be tried.
+constexpr Seconds leastShare(0.5);
 
 class Tuner {
 public:
@@ -23,26 +25,36 @@ public:
     {
     }
 
+    /// The rounds that gain most for their time come first, so a small budget or a stop loses the least.
     void run()
     {
         for (const Problem& problem : m_benchmark.problems) {
-            runs.push_back(timeAsItIs(problem, true));
+            runs.push_back(profile(problem, optionsFor(problem, SearchScope::Asked)));
             show(runs.back());
         }
         if (m_benchmark.adviceBudget) {
             std::ranges::for_each(modelChanges(m_benchmark.problems), [&](const ModelChange& change) { time(change); });
             std::ranges::for_each(runs, [](Run& run) { run.advised = true; });
         }
-        std::vector<std::size_t> order(runs.size());
-        std::iota(order.begin(), order.end(), 0);
+        const SearchScope scope = m_benchmark.options.scope;
+        for (Run* run : byStake()) {
+            if (left() >= leastShare) {
+                tune(*run, std::min(scope, SearchScope::Heuristics), std::min(left(), defaultBudget), false);
+            }
+        }
+        for (Run* run : m_benchmark.options.kernels ? byStake() : std::vector<Run*>()) {
+            if (left() > Seconds()) {
+                ProfileOptions options = optionsFor(run->problem, SearchScope::Asked);
+                options.kernels = true;
+                goOn(*run, options);
+            }
+        }
+        const auto order = scope == SearchScope::Asked ? std::vector<Run*>() : byStake();
         std::vector<double> stakes;
-        std::ranges::transform(runs, std::back_inserter(stakes), stakeOf);
-        std::ranges::stable_sort(order, std::greater(), [&](std::size_t place) { return stakes[place]; });
-        std::ranges::sort(stakes, std::greater());
+        std::ranges::transform(order, std::back_inserter(stakes), [](const Run* run) { return stakeOf(*run); });
         for (std::size_t turn = 0; turn < order.size(); ++turn) {
-            if (const auto share = shareOf(m_deadline - Clock::now(), std::span(stakes).subspan(turn))) {
-                tune(runs[order[turn]], *share);
-                show(runs[order[turn]]);
+            if (const auto share = shareOf(left(), std::span(stakes).subspan(turn))) {
+                tune(*order[turn], scope, *share, true);
             }
         }
     }
@@ -57,10 +69,28 @@ private:
         }
     }
 
-    [[nodiscard]] ProfileOptions optionsFor(const Problem& problem) const
+    [[nodiscard]] Seconds left() const { return m_deadline - Clock::now(); }
+
+    /// Those that have something at stake, the most first.
+    std::vector<Run*> byStake()
+    {
+        std::multimap<double, Run*, std::greater<>> sorted;
+        for (Run& run : runs) {
+            if (const double stake = stakeOf(run); stake > 0) {
+                sorted.emplace(stake, &run);
+            }
+        }
+        std::vector<Run*> order;
+        std::ranges::copy(std::views::values(sorted), std::back_inserter(order));
+        return order;
+    }
+
+    [[nodiscard]] ProfileOptions optionsFor(const Problem& problem, SearchScope scope) const
     {
         ProfileOptions options = m_benchmark.options;
-        options.extendFinal = options.kernels = options.engines = options.isLast = false;
+        options.scope = scope;
+        options.onlyLeaders = true;
+        options.holdsFinal = options.extendFinal = options.kernels = options.engines = options.isLast = false;
         if (const auto ran = parseTag(problem.graph.origin.ran)) {
             options.configs.push_back(*ran);
         }
@@ -70,27 +100,11 @@ private:
     Run profile(const Problem& problem, const ProfileOptions& options)
     {
         if (m_benchmark.onNext) {
-            m_benchmark.onNext(std::min(1.0, 1 - (m_deadline - Clock::now()) / m_benchmark.total.value()),
-                               problem.graph.name);
+            m_benchmark.onNext(std::min(1.0, 1 - left() / m_benchmark.total.value()), problem.graph.name);
         }
         Run run = orThrow(m_client.profile(problem, m_benchmark.target, options, m_stop)).run;
         throwIfStopped(m_stop);
         return run;
-    }
-
-    /// Only the default and the program's own config are timed and traced. Neither is checked, so neither counts as a
-    /// winner.
-    Run timeAsItIs(const Problem& problem, bool isTheModels)
-    {
-        ProfileOptions options = optionsFor(problem);
-        options.scope = SearchScope::Asked;
-        options.check = options.keepsProgress = false;
-        if (isTheModels) {
-            options.kernels = m_benchmark.options.kernels;
-        } else {
-            options.onProgress = nullptr;
-        }
-        return profile(problem, options);
     }
 
     void time(const ModelChange& change)
@@ -104,7 +118,10 @@ private:
                 continue;
             }
             graph.origin = {.frontend = graph.origin.frontend};
-            const Run changed = timeAsItIs({graph}, false);
+            ProfileOptions options = optionsFor({graph}, SearchScope::Asked);
+            options.keepsProgress = false;
+            options.onProgress = nullptr;
+            const Run changed = profile({graph}, options);
             const auto after = timeAsItRan(changed);
             runs[place].advice.push_back(
                 {.title = change.title,
@@ -119,28 +136,30 @@ private:
         }
     }
 
-    void tune(Run& run, Seconds share)
+    void goOn(Run& run, ProfileOptions options)
     {
-        ProfileOptions options = optionsFor(run.problem);
-        options.budget = share;
-        // A compilation that outlasts the share is thrown away, and its worker with it.
-        if (share < Seconds(2) && !run.defaultConfig()->notes.compiles()) {
+        options.earlier = &run;
+        if (Run further = profile(run.problem, options); further.hasTimings()) {
+            run = std::move(further);
+            show(run);
+        }
+    }
+
+    void tune(Run& run, SearchScope scope, Seconds budget, bool isLastRound)
+    {
+        ProfileOptions options = optionsFor(run.problem, scope);
+        options.budget = budget;
+        options.holdsFinal = true;
+        options.hopelessEngines = hopelessEngines(run, runs);
+        options.kernels = isLastRound && m_benchmark.options.kernels;
+        // A compilation that outlasts the budget is thrown away, and its worker with it.
+        const bool hasPrecompiled = std::ranges::any_of(run.configs, [](const Config& config) {
+            return (config.works() || config.status == Status::Listed) && !config.notes.compiles();
+        });
+        if (hasPrecompiled && (!isLastRound || budget < Seconds(2))) {
             options.mostCompiled = 0;
         }
-        Run tuned = profile(run.problem, options);
-        if (tuned.hasTimings()) {
-            for (Config& config : tuned.configs) {
-                if (const auto traced = std::ranges::find(run.configs, config.key, &Config::key);
-                    traced != run.configs.end()) {
-                    config.kernels = traced->kernels;
-                    config.span = traced->span;
-                }
-            }
-            tuned.whyNoKernels = run.whyNoKernels;
-            tuned.advised = run.advised;
-            tuned.advice = std::move(run.advice);
-            run = std::move(tuned);
-        }
+        goOn(run, options);
     }
 
     Client& m_client;
@@ -156,14 +175,14 @@ std::optional<Seconds> defaultTotal(const Benchmark& benchmark)
     const ProfileOptions& options = benchmark.options;
     const bool isOpen =
         !options.budget && options.configs.empty() && options.libraries.empty() && options.scope == SearchScope::Knobs;
-    return isOpen && static_cast<double>(benchmark.problems.size()) * defaultBudget > defaultModelBudget
-               ? std::optional(defaultModelBudget)
-               : std::nullopt;
+    constexpr std::size_t mostWithTheirOwn = 6;
+    return isOpen && benchmark.problems.size() > mostWithTheirOwn ? std::optional(defaultModelBudget) : std::nullopt;
 }
 
 double stakeOf(const Run& run)
 {
-    const auto time = timeAsItRan(run);
+    const Config* best = run.fastest();
+    const auto time = best ? best->median() : timeAsItRan(run);
     if (!time || !run.defaultConfig()) {
         return 0;
     }

@@ -97,12 +97,14 @@ private:
         }
         const auto* screening = request.as<protocol::Screen>();
         const auto* final = request.as<protocol::Race>();
-        const bool checks = screening ? screening->checking.enabled : final && final->checking.enabled;
+        const bool isWrong = config.key.tag() == environmentVariable("PRETEND_WRONG");
+        time /= isWrong ? 4 : 1;
+        const bool checks = screening ? screening->checking.enabled && time < screening->checkBelow.value_or(HUGE_VAL)
+                                      : final && final->checking.enabled;
         config.check = checks ? Check{Basis::Reference, 2e-4, 0.1} : Check();
-        if (checks && config.key.tag() == environmentVariable("PRETEND_WRONG")) {
+        if (checks && isWrong) {
             config = {.key = config.key, .status = Status::Wrong, .reasons = {"It is pretended to be wrong"}};
             config.check = {Basis::Reference, 0.6, 40};
-            time /= 4;
         }
         const auto sample = [&] { return time * std::uniform_real_distribution(0.995, 1.005)(m_random); };
         if (request.as<protocol::Trace>()) {
