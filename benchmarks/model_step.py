@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import os
+import re
 import statistics
 import time
 from collections.abc import Callable
@@ -82,7 +84,26 @@ MODELS = {
 }
 
 
-def stepper(model: Model, channels_last: bool) -> Callable[[], float]:
+def name_layers(module: nn.Module) -> None:
+    """Tells a recording which layer is running, forward and backward."""
+
+    def watch(layer: nn.Module, name: str) -> None:
+        def announce(*_: object) -> None:
+            os.environ["OPSCOPE_LAYER"] = name
+
+        def after(_layer: nn.Module, _inputs: object, result: torch.Tensor) -> None:
+            if result.grad_fn:
+                result.grad_fn.register_prehook(announce)
+
+        layer.register_forward_pre_hook(announce)
+        layer.register_forward_hook(after)
+
+    for name, layer in module.named_modules():
+        if "Conv" in type(layer).__name__ and not any(layer.children()):
+            watch(layer, name)
+
+
+def stepper(model: Model, channels_last: bool, names: bool) -> Callable[[], float]:
     """A step is forward and backward, with no optimiser. It returns the loss, and so waits for the GPU."""
     torch.manual_seed(0)
     with torch.device("cuda"):
@@ -90,6 +111,8 @@ def stepper(model: Model, channels_last: bool) -> Callable[[], float]:
     if channels_last or model.channels_last:
         layout = torch.channels_last if x.dim() == 4 else torch.channels_last_3d
         module, x = module.to(memory_format=layout), x.contiguous(memory_format=layout)
+    if names:
+        name_layers(module)
     torch.cuda.synchronize()
 
     def step() -> float:
@@ -104,31 +127,43 @@ def stepper(model: Model, channels_last: bool) -> Callable[[], float]:
     return step
 
 
-def convolution_time(step: Callable[[], float]) -> float:
-    """The milliseconds of one step's kernels under the convolution operators, as the mean of five steps."""
+def convolution_times(step: Callable[[], float]) -> dict[str, float]:
+    """The milliseconds of one step's kernels under the convolution operators, as the mean of five steps.
+
+    `conv_ms` has all of them. `own_ms` leaves out the operators that those call to copy a tensor or to add a bias.
+    """
     with torch.profiler.profile() as profile:
         for _ in range(5):
             step()
+    events = profile.key_averages()
     operators = ("aten::convolution", "aten::convolution_backward")
-    return float(sum(event.device_time_total for event in profile.key_averages() if event.key in operators)) / 5000
+    return {
+        "conv_ms": sum(event.device_time_total for event in events if event.key in operators) / 5000,
+        "own_ms": sum(event.self_device_time_total for event in events if re.match("aten::.*conv", event.key)) / 5000,
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=MODELS)
     parser.add_argument("--once", action="store_true", help="run one step, and measure nothing more")
+    parser.add_argument("--no-profile", action="store_true", help="leave out the convolutions' time")
     parser.add_argument("--cudnn-benchmark", action="store_true")
     parser.add_argument("--channels-last", action="store_true")
+    parser.add_argument("--names", action="store_true", help="name the layers for a recording")
+    parser.add_argument("--wait", action="store_true", help="begin when a line comes on the standard input")
     options = parser.parse_args()
+    if options.wait:
+        input()
     torch.backends.cudnn.benchmark = options.cudnn_benchmark
-    step = stepper(MODELS[options.model], options.channels_last)
+    step = stepper(MODELS[options.model], options.channels_last, options.names)
     seconds, losses = [], []
     for _ in range(1 if options.once else 15):
         start = time.perf_counter()
         losses.append(step())
         seconds.append(time.perf_counter() - start)
     figures = {"first_s": seconds[0], "loss": losses[0], "step_ms": 1000 * statistics.median(seconds)}
-    print(json.dumps(figures if options.once else {**figures, "conv_ms": convolution_time(step)}))
+    print(json.dumps(figures if options.once or options.no_profile else figures | convolution_times(step)))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #include "core/base/text.h"
 #include "core/formats/shorthand.h"
+#include "core/results/ranking.h"
 #include "tests/support/window.h"
 #include "ui/charts/timing_chart.h"
 #include "ui/sweep/sweep_window.h"
@@ -280,7 +281,8 @@ private slots:
             QSKIP("It needs PyTorch and torchvision.");
         }
         Window window(settings(), true);
-        window.record("python3 -B benchmarks/model_step.py resnet50 --once", m_folder.filePath("resnet50.opscope"));
+        window.record("python3 -B benchmarks/model_step.py resnet50 --once --names",
+                      m_folder.filePath("resnet50.opscope"));
         QTRY_COMPARE_WITH_TIMEOUT(window.find<ui::Banner>("recordBanner").headline(), "Saved resnet50.opscope",
                                   120'000);
         QTest::keyClick(&window.find<QDialog>("recorder"), Qt::Key_Escape);
@@ -290,13 +292,13 @@ private slots:
         QVERIFY(window.waitForAnswer());
         QTRY_VERIFY(overview().totals.tuned > 0);
         const Totals totals = overview().totals;
-        QVERIFY(totals.converting > 0.1 && totals.withChanges.value_or(HUGE_VAL) < 0.8 * totals.asItRan);
         window.photograph("tuned-model");
         const QString results =
             QDir(qEnvironmentVariable("OPSCOPE_SCREENSHOTS", m_folder.path())).filePath("resnet50.results");
         window.answerFileDialog(results);
         window.click("copyRunCommandButton");
         QCOMPARE(orThrow(loadInput(results.toStdString())).runs.size(), 68U);
+        QVERIFY(totals.converting > 0.1 && totals.withChanges.value_or(HUGE_VAL) < 0.8 * totals.asItRan);
     }
 
     void theWindowSweeps()
@@ -331,7 +333,8 @@ private slots:
         QVERIFY(window.waitForAnswer());
         const Run& run = window.controller().run().value();
         QVERIFY(run.complete && run.environment.onGpu);
-        QVERIFY(run.resumed && chart.barCount() >= std::ranges::count_if(run.configs, &Config::works));
+        QVERIFY(run.resumed);
+        QCOMPARE(chart.barCount(), std::ssize(foldedRanking(run)));
         window.photograph("benchmark");
 
         window.answerFileDialog(m_folder.filePath("winner.plan"));

@@ -1,0 +1,69 @@
+"""Runs steps of a JAX program, or of PyTorch's cuDNN attention, and prints the loss as JSON. models.py starts it."""
+
+import argparse
+import json
+import os
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+
+def jax_convolutions() -> Callable[[], float]:
+    # OpScope's worker and the other programs of the benchmark need memory too.
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    import jax
+    import jax.numpy as jnp
+
+    def loss(filters: list[Any], x: Any) -> Any:
+        for w, stride in zip(filters, (2, 1, 2), strict=True):
+            x = jnp.tanh(
+                jax.lax.conv_general_dilated(x, w, (stride, stride), "SAME", None, None, ("NHWC", "HWIO", "NHWC"))
+            )
+        return jnp.square(x.astype(jnp.float32)).mean()
+
+    key = jax.random.key(0)
+    filters = [jax.random.normal(key, (3, 3, a, b), jnp.bfloat16) / a for a, b in ((8, 64), (64, 96), (96, 256))]
+    x = jax.random.normal(key, (64, 129, 129, 8), jnp.bfloat16)
+    both = jax.jit(jax.value_and_grad(loss))
+    return lambda: float(jax.block_until_ready(both(filters, x))[0])
+
+
+def torch_attention() -> Callable[[], float]:
+    import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+
+    torch.manual_seed(0)
+    shapes = [((4, 16, 2048, 128), True), ((32, 12, 197, 64), False), ((2, 8, 4096, 64), True)]
+    calls = [
+        (torch.randn(3, *dims, dtype=torch.bfloat16, device="cuda", requires_grad=True), causal)
+        for dims, causal in shapes
+    ]
+
+    def step() -> float:
+        with sdpa_kernel(SDPBackend.CUDNN_ATTENTION):
+            results = [torch.nn.functional.scaled_dot_product_attention(*qkv, is_causal=c) for qkv, c in calls]
+        loss = torch.stack([result.float().square().mean() for result in results]).sum()
+        loss.backward()
+        return float(loss.detach())
+
+    return step
+
+
+PROGRAMS = {"jax": jax_convolutions, "attention": torch_attention}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", choices=PROGRAMS)
+    step = PROGRAMS[parser.parse_args().program]()
+    seconds, losses = [], []
+    for _ in range(15):
+        start = time.perf_counter()
+        losses.append(step())
+        seconds.append(time.perf_counter() - start)
+    print(json.dumps({"first_s": seconds[0], "loss": losses[0], "step_ms": 1000 * statistics.median(seconds)}))
+
+
+if __name__ == "__main__":
+    main()
