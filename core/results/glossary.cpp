@@ -16,18 +16,48 @@ std::string meaningIn(const std::string& text, const Signs& signs)
     return found == signs.end() ? "" : std::string(found->second);
 }
 
-/// An engine's number holds for one pattern of operations and one release. These are from
-/// resources/examples/h100.results.
+/// The telling part of the kernels' names. An engine's number holds for one pattern of operations and one release:
+/// these were traced on an H100 with cuDNN 9.19. A name has the layout only where the engine was seen to convert to it.
 std::string kernelsSeenOnH100(const Run& run, std::int64_t engine)
 {
-    static const std::map<std::int64_t, std::string> ofConvolution{{22, "xmma_fprop_implicit_gemm nhwckrsc"},
-                                                                   {23, "xmma_fprop_implicit_gemm nhwckrsc"},
-                                                                   {38, "xmma_fprop_implicit_gemm nhwckrsc"},
-                                                                   {45, "cutlass_tensorop fprop nhwc_align"}};
+    struct Family {
+        std::string_view kernels;
+        std::map<std::string, std::vector<std::int64_t>> engines;
+    };
+    static const std::vector<Family> families{
+        {"grouped_direct", {{"conv", {0}}, {"conv_dgrad", {0}}, {"conv_wgrad", {0}}}},
+        {"implicit_convolve", {{"conv", {1, 28}}}},
+        {"_alg1", {{"conv_dgrad", {1, 2}}, {"conv_wgrad", {1}}}},
+        {"dgrad_engine", {{"conv_dgrad", {25}}}},
+        {"_alg0", {{"conv_wgrad", {20}}}},
+        {"c1_k1", {{"conv", {5}}, {"conv_dgrad", {6}}, {"conv_wgrad", {16}}}},
+        {"shmem_tiling", {{"conv_wgrad", {19}}}},
+        {"sm90_xmma depthwise", {{"conv", {57}}, {"conv_dgrad", {62}}, {"conv_wgrad", {61}}}},
+        {"sm90_xmma first_layer nhwckrsc", {{"conv", {63}}, {"conv_wgrad", {63}}}},
+        {"sm90_xmma implicit_gemm nhwckrsc",
+         {{"conv", {62, 67}}, {"conv_dgrad", {67, 71, 73, 76}}, {"conv_wgrad", {65, 68}}}},
+        {"implicit_gemm nhwckrsc",
+         {{"conv", {22, 23, 38, 41, 47, 48}},
+          {"conv_dgrad", {22, 28, 40, 43, 56}},
+          {"conv_wgrad", {10, 23, 30, 39, 40, 67}}}},
+        {"implicit_gemm nchwkcrs", {{"conv", {70}}, {"conv_dgrad", {74}}}},
+        {"implicit_gemm", {{"conv_dgrad", {46}}, {"conv_wgrad", {9, 37}}}},
+        {"cutlass nhwc_align",
+         {{"conv", {35, 45, 46}}, {"conv_dgrad", {57, 58, 60, 64, 65}}, {"conv_wgrad", {34, 48, 50}}}},
+        {"cutlass", {{"conv", {27}}, {"conv_dgrad", {59}}, {"conv_wgrad", {33, 45, 47, 49}}}},
+        {"nvjet", {{"conv", {58}}, {"conv_dgrad", {63}}, {"conv_wgrad", {62}}}},
+        {"fort_", {{"conv", {71, 72}}, {"conv_dgrad", {78}}, {"conv_wgrad", {70}}}}};
     const auto& nodes = run.problem.graph.nodes;
-    const bool applies = nodes.size() == 1 && nodes.begin()->second.operation == "conv" &&
-                         run.environment.cudnnVersion.starts_with("9.19.");
-    return applies && ofConvolution.contains(engine) ? ofConvolution.at(engine) : "";
+    if (nodes.size() != 1 || !run.environment.cudnnVersion.starts_with("9.19.")) {
+        return "";
+    }
+    for (const auto& [kernels, engines] : families) {
+        if (const auto own = engines.find(nodes.begin()->second.operation);
+            own != engines.end() && std::ranges::count(own->second, engine) > 0) {
+            return std::string(kernels);
+        }
+    }
+    return "";
 }
 
 struct Evidence {
@@ -67,11 +97,20 @@ std::string describeEngine(const Run& run, std::int64_t engine)
     static const Signs families{{"sdpa", "flash attention"},
                                 {"winograd", "Winograd"},
                                 {"fft", "FFT"},
+                                {"depthwise", "for depthwise convolutions"},
+                                {"c1_k1", "for depthwise convolutions"},
+                                {"shmem_tiling", "for depthwise convolutions"},
+                                {"first_layer", "for a network's first layer"},
+                                {"grouped_direct", "direct sums"},
+                                {"_alg0", "a general kernel"},
+                                {"_alg1", "a general kernel"},
+                                {"dgrad_engine", "a general kernel"},
                                 {"implicit_gemm", "implicit GEMM"},
                                 {"implicit_convolve", "implicit GEMM"},
+                                {"nvjet", "cuBLASLt's kernels"},
+                                {"cutlass::kernel2", "cuBLASLt's kernels"},
                                 {"cutlass", "CUTLASS kernels"},
-                                {"fort_", "a fused kernel"},
-                                {"nvjet", "cuBLASLt's kernels"}};
+                                {"fort_", "a fused kernel"}};
     static const Signs machines{{"blackwell", "for Blackwell"},
                                 {"no gpc available", "for Hopper's thread block clusters"},
                                 {"is_cutlass_sm7x", "for GPUs up to sm80"},
@@ -84,7 +123,8 @@ std::string describeEngine(const Run& run, std::int64_t engine)
                                    : notes.has("FFT")               ? "FFT"
                                    : notes.has("WINOGRAD")          ? "Winograd"
                                                                     : meaningIn(kernels, families),
-                                   meaningIn(lowered(evidence.reasons), machines),
+                                   contains(kernels, "sm90_xmma") ? "for Hopper"
+                                                                  : meaningIn(lowered(evidence.reasons), machines),
                                    notes.has("TENSOR_CORE") ? "tensor cores" : "",
                                    notes.compiles()   ? "compiled at run time"
                                    : notes == Notes() ? ""
@@ -93,7 +133,8 @@ std::string describeEngine(const Run& run, std::int64_t engine)
                                    notes.has("NONDETERMINISTIC") ? "not deterministic" : "",
                                    evidence.converts   ? "converts this graph's layout"
                                    : wantsChannelsLast ? "works in channels-last, and converts other layouts"
-                                                       : ""};
+                                   : contains(kernels, "nchwkcrs") ? "works in NCHW"
+                                                                   : ""};
     std::erase(parts, "");
     return join(parts, ", ");
 }

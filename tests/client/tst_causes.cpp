@@ -1,3 +1,4 @@
+#include "core/base/text.h"
 #include "core/explain/explain.h"
 #include "core/formats/shorthand.h"
 #include "core/results/glossary.h"
@@ -104,6 +105,23 @@ private slots:
         QVERIFY(run.engines.at(9).status == Status::Refused);
         VERIFY_CONTAINS(str(describeEngine(run, 9)), "for Blackwell");
         QVERIFY(run.engines.at(4).status == Status::Unavailable);
+    }
+
+    void anEngineWithNoTraceIsDescribedAsItsKernelsWouldHaveIt()
+    {
+        std::set<std::string> families;
+        for (const Run& run : loadAll(orThrow(loadInput("resources/programs/resnet50.results")).runs)) {
+            Run untraced = run;
+            std::ranges::for_each(untraced.configs, [](Config& config) { config.kernels.clear(); });
+            // With another release, only the run's own kernels count.
+            Run traced = run;
+            traced.environment.cudnnVersion = "9.20.0";
+            const auto engine = run.fastest()->key.asEngine().engine;
+            const std::string family = split(describeEngine(traced, engine), ',').front();
+            QCOMPARE(str(split(describeEngine(untraced, engine), ',').front()), str(family));
+            families.insert(family);
+        }
+        QVERIFY(families.contains("implicit GEMM") && families.contains("CUTLASS kernels"));
     }
 };
 
