@@ -8,4 +8,4 @@ precompile_headers(opscope_ui ${widget_headers})
 set(resources ${PROJECT_SOURCE_DIR}/resources)
 qt_add_resources(opscope_ui resources PREFIX / BASE ${resources}
                  FILES ${resources}/examples/h100.results ${resources}/icons/opscope.png
-                 ${resources}/programs/resnet50.opscope)
+                 ${resources}/programs/resnet50.results)

@@ -111,6 +111,7 @@ ModelOverview Model::overview(const Target& target, const TimingStore& timings) 
         all.unexplained += answer && answer->awaitsExplanation() ? 1 : 0;
         parts.push_back({weightOf(problem->graph.origin), run ? run->headline : Headline()});
     }
+    all.awaitsChanges = !changes;
     all.totals = Totals(parts);
     for (std::size_t place = 0; place < parts.size(); ++place) {
         all.layers[place].setTimes(parts[place].times,

@@ -14,7 +14,8 @@ struct ModelOverview {
     std::vector<ModelFinding> findings;
     std::size_t unanswered = 0;
     std::size_t unexplained = 0;
-    std::string place; ///< The GPU and the cuDNN.
+    bool awaitsChanges = false; ///< So the findings may lack some advice.
+    std::string place;          ///< The GPU and the cuDNN.
 };
 
 /// How many of a model's graphs one target runs.

@@ -16,7 +16,7 @@ class LayersTest : public QObject {
 private slots:
     void initTestCase()
     {
-        for (const Problem& problem : orThrow(loadInput("resources/programs/resnet50.opscope")).problems()) {
+        for (const Problem& problem : orThrow(loadInput("tests/data/programs/resnet50.opscope")).problems()) {
             m_resnet.emplace_back(problem);
         }
     }

@@ -52,7 +52,7 @@ class OverviewTest : public QObject {
     /// A document with the first graphs of ResNet-50.
     [[nodiscard]] QString someOfResNet(std::size_t count) const
     {
-        Document document = orThrow(loadInput("resources/programs/resnet50.opscope")).document;
+        Document document = orThrow(loadInput("tests/data/programs/resnet50.opscope")).document;
         document.graphs.resize(count);
         QString path = m_folder.filePath("some.opscope");
         orThrow(writeFile(path.toStdString(), writeDocument(document)));
@@ -84,7 +84,7 @@ private slots:
             return tools.widgetForAction(window.findChild<QAction*>("savePlan"))->geometry();
         };
         const QRect atStart = placeOfSave();
-        window.choose(":/programs/resnet50.opscope");
+        window.open("tests/data/programs/resnet50.opscope");
         QVERIFY(settles(window));
         VERIFY_CONTAINS(totals(window), "Graphs that run: 68 of 68");
         QTRY_VERIFY(window.findChild<QPushButton*>("applyFinding1"));
@@ -161,10 +161,23 @@ private slots:
         QTRY_COMPARE(overviewOf(window).totals.asItRan, expected.asItRan);
     }
 
+    void theShippedProgramShowsItsLayersAndItsGain()
+    {
+        Window window({.command = {.arguments = {"/no/worker"}}}, true);
+        window.choose(":/programs/resnet50.results");
+        QVERIFY(settles(window));
+        QCOMPARE(rows(window), 68);
+        VERIFY_CONTAINS(cell(window, 0, LayerColumn::Name), "layer3.");
+        VERIFY_CONTAINS(totals(window), "With changes: 10.18 ms");
+        // Saved advice needs no worker.
+        QTRY_VERIFY(window.findChild<QPushButton*>("applyFinding1"));
+        window.photograph("program");
+    }
+
     void layersAreSortedFilteredAndGrouped()
     {
         Window window({.command = {.arguments = {"/no/worker"}}}, true);
-        window.choose(":/programs/resnet50.opscope");
+        window.open("tests/data/programs/resnet50.opscope");
         QTRY_COMPARE(rows(window), 68);
         const QHeaderView* header = window.find<QTreeView>("layers").header();
         const auto sortByCalls = [&] {

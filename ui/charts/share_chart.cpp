@@ -62,6 +62,8 @@ void ShareChart::redraw()
     const double widest = shown.empty() ? 1 : shown.front().total();
     // The shapes stand beside the bars, which is what tells the layers apart.
     constexpr double stretch = 3.4;
+    constexpr int margins = 40;
+    const double beside = plotSize().width() * 0.8 - margins;
     for (double rank = 0; const Bar& bar : shown) {
         ticker->addTick(rank, metrics.elidedText(bar.name, Qt::ElideMiddle, plotSize().width() / 5));
         auto* label = new QCPItemText(&canvas());
@@ -71,8 +73,7 @@ void ShareChart::redraw()
         label->setFont(canvas().font());
         label->setColor(theme.dimText);
         label->setText(metrics.elidedText(QString("%1 %  %2").arg(QString::number(bar.total(), 'f', 1), bar.shapes),
-                                          Qt::ElideRight,
-                                          qRound(plotSize().width() * 0.78 * (1 - bar.total() / widest / stretch))));
+                                          Qt::ElideRight, qRound(beside * (1 - bar.total() / widest / stretch)) - 6));
     }
     const std::array names{tr("forward"), tr("data gradient"), tr("weight gradient")};
     QCPBars* under = nullptr;

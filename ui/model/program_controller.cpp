@@ -58,7 +58,7 @@ void ProgramController::restart()
 void ProgramController::advance()
 {
     // Workers that build would disturb a benchmark.
-    if (m_isWatched && !m_restart.isActive() && !m_isTiming && m_error.empty() && m_graph.targets().machine()) {
+    if (m_isWatched && !m_restart.isActive() && !m_isTiming && m_error.empty()) {
         if (!m_model.changes) {
             m_background.start([this, problems = m_model.problems()](
                                    Client& /*client*/, const std::stop_token& /*stop*/, const Background::Post& post) {
@@ -71,6 +71,9 @@ void ProgramController::advance()
                     }
                 });
             });
+            return;
+        }
+        if (!m_graph.targets().machine()) {
             return;
         }
         const auto asks = [this](const BuiltInTarget& other) { return ask(other.target, nullptr); };

@@ -120,8 +120,8 @@ const std::vector<GalleryItem>& galleryItems()
                 qs(example.group) != items.front().group) {
                 items.push_back({QObject::tr("A saved H100 run"), items.front().group, ":/examples/h100.results",
                                  QObject::tr("Timings, charts and advice")});
-                items.push_back({QObject::tr("A whole program"), items.front().group, ":/programs/resnet50.opscope",
-                                 QObject::tr("ResNet-50, from PyTorch")});
+                items.push_back({QObject::tr("A whole program"), items.front().group, ":/programs/resnet50.results",
+                                 QObject::tr("ResNet-50, tuned on an H100")});
                 for (const SavedSweep& sweep : savedSweeps()) {
                     items.push_back({qs(sweep.title), items.front().group, qs(examplePrefix) + qs(sweep.name),
                                      QObject::tr("A sweep, timed on an H100"), true});

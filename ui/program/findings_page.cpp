@@ -23,9 +23,10 @@ void FindingsPage::refresh()
         !m_program.error().empty() ? qs(m_program.error())
         : all.unexplained > 0
             ? tr("Looking for the cause and a repair for %1…").arg(qs(counted(all.unexplained, "graph")))
-        : all.unanswered > 0   ? tr("Asking cuDNN…")
-        : all.findings.empty() ? tr("cuDNN takes every graph, and no change is known to make them faster.")
-                               : QString();
+        : all.unanswered > 0 ? tr("Asking cuDNN…")
+        : all.findings.empty() && !all.awaitsChanges
+            ? tr("cuDNN takes every graph, and no change is known to make them faster.")
+            : QString();
     // Advice would only come and go while refusals may still turn up.
     auto findings = all.findings;
     std::erase_if(findings, [&](const ModelFinding& each) {
