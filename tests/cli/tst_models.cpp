@@ -18,10 +18,11 @@ class ModelsTest : public QObject {
     QTemporaryDir m_folder;
     QString m_model = m_folder.filePath("model.opscope");
 
-    static QJsonObject timed(const QStringList& arguments)
+    static QJsonObject timed(const QStringList& arguments, const std::string& wrong = "")
     {
         return runCli(arguments + QStringList{"--no-cache", "--json"}, {},
-                      {{"OPSCOPE_WORKER", str(pretendSettings().command.arguments.front())}})
+                      {{"OPSCOPE_WORKER", str(pretendSettings().command.arguments.front())},
+                       {"PRETEND_WRONG", str(wrong)}})
             .json();
     }
 
@@ -70,6 +71,29 @@ private slots:
         QVERIFY(std::fabs(totals["as_it_ran_us"].toDouble() / expected - 1) < 1e-3);
         QVERIFY(totals["tuned"].toInt() > 0 && totals["with_winners_us"].toDouble() < expected);
         QVERIFY(totals["converting"].toDouble() > 0);
+    }
+
+    void onlyLeadersAreCheckedAndNoWrongConfigWins()
+    {
+        const QString file = m_folder.filePath("leaders.results");
+        const auto tuned = [&](const std::string& wrong) {
+            timed({"bench", m_model, "--graph", "2", "--total", "30", "--search", "heuristics", "-o", file}, wrong);
+            return orThrow(loadInput(file.toStdString())).runs.at(0).load();
+        };
+        const Run run = tuned("");
+        QVERIFY(run.fastest()->finalist && run.fastest()->check.basis == Basis::Reference);
+        QVERIFY(!run.fastest()->kernels.empty() && !run.defaultConfig()->kernels.empty());
+        const auto unchecked = std::ranges::find_if(run.configs, [](const Config& config) {
+            return config.status == Status::Timed && config.check.basis == Basis::None;
+        });
+        QVERIFY(unchecked != run.configs.end() && unchecked->median() > run.fastest()->median());
+
+        // The pretend worker makes a wrong config the quickest of all.
+        for (const ConfigKey& key : {unchecked->key, run.defaultConfig()->key}) {
+            const Run spoilt = tuned(key.tag());
+            QVERIFY(std::ranges::find(spoilt.configs, key, &Config::key)->status == Status::Wrong);
+            QVERIFY(spoilt.fastest()->key != key && spoilt.fastest()->check.basis == Basis::Reference);
+        }
     }
 
     void adviceIsForTheWholeModelAndIsSaved()

@@ -269,6 +269,14 @@ private slots:
                                << "dgrad dy=2x6x3x4 w=6x2x3x2 dx=2x4x5x6" + window;
         QTest::newRow("wgrad") << "conv x=2x4x5x6 w=6x2x3x2" + window
                                << "wgrad dy=2x6x3x4 x=2x4x5x6 dw=6x2x3x2" + window;
+        // The sum runs along the rows or the batch, whichever is longer, and some taps lie wholly in the padding.
+        for (const auto& [x, w, y, settings] :
+             {std::array<QString, 4>{"1x2x3x14", "3x2x1x3", "1x3x3x6", " pad=0,3 stride=1,3 dilation=1,2"},
+              {"5x2x3x4", "3x2x2x2", "5x3x2x3", " pad=1 stride=2"},
+              {"1x2x2x1", "3x2x1x5", "1x3x2x1", " pad=0,2"}}) {
+            QTest::newRow(qPrintable("wgrad of " + x))
+                << "conv x=" + x + " w=" + w + settings << "wgrad dy=" + y + " x=" + x + " dw=" + w + settings;
+        }
         const QString heads = " q=1x6x4x3 k=1x2x4x3 v=1x2x4x2 causal alibi scale=0.7";
         QTest::newRow("attention") << "sdpa stats" + heads << "sdpa_backward" + heads;
     }
