@@ -53,6 +53,7 @@ std::vector<ModelChange> modelChanges(const std::vector<Problem>& problems)
         "The fastest kernels load 32 bytes of channels at a time, and these layers have counts that do not fill that."};
     ModelChange both{"Channels-last and more channels", "Each of the two gains more with the other."};
     std::map<std::int64_t, std::int64_t> counts;
+    bool hasRows = false;
     for (std::size_t place = 0; place < problems.size(); ++place) {
         if (!analyse(problems[place]).valid()) {
             continue;
@@ -65,6 +66,10 @@ std::vector<ModelChange> modelChanges(const std::vector<Problem>& problems)
         const bool moves = toChannelsLast(moved);
         if (moves) {
             layout.graphs[place] = simplified(moved.baked());
+            hasRows = hasRows || std::ranges::all_of(moved.facts, [](const auto& entry) {
+                          return entry.second.dims.size() == 3 ||
+                                 (entry.second.dims.size() == 4 && entry.second.dims[2] == 1);
+                      });
         }
         if (padChannels(padded, counts)) {
             padding.graphs[place] = simplified(padded.baked());
@@ -73,6 +78,7 @@ std::vector<ModelChange> modelChanges(const std::vector<Problem>& problems)
             both.graphs[place] = simplified(moved.baked());
         }
     }
+    layout.instruction += hasRows ? " A Conv1d has no such format, so make it a Conv2d with a height of 1." : "";
     std::vector<std::string> pairs;
     std::ranges::transform(counts, std::back_inserter(pairs),
                            [](const auto& count) { return fmt::format("{} for {}", count.second, count.first); });

@@ -51,6 +51,10 @@ std::string rareProperties(const Listing& listing, Id id)
     const auto set = [&](const char* setter, const auto& value) {
         text += fmt::format("    {}.set_{}({})\n", listing.variable(id), listing.require(setter), value);
     };
+    // The user's program may bind its buffers by these.
+    if (!listing.standsAlone.empty() && tensor.uid) {
+        text += fmt::format("    {}.set_uid({})\n", listing.variable(id), facts.uid);
+    }
     if (tensor.vectors || (tensor.compiledIn && !listing.isPythonConstant(id))) {
         lacks(tensor.vectors ? "vector counts" : "compiled constants but in f32");
     }

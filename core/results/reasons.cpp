@@ -42,7 +42,7 @@ const MissingRequirement* lackIn(const std::vector<std::string>& reasons)
 
 bool isPlumbing(std::string_view reason)
 {
-    static constexpr std::array<std::string_view, 13> starts{"ConvolutionEngine::getStatus()",
+    static constexpr std::array<std::string_view, 14> starts{"ConvolutionEngine::getStatus()",
                                                              "finalize_internal()",
                                                              "engine.finalize()",
                                                              "ptr->isSupported()",
@@ -54,7 +54,8 @@ bool isPlumbing(std::string_view reason)
                                                              "engine_post_checks(",
                                                              "(CUDNN_STATUS_NOT_INITIALIZED == status)",
                                                              "!isValidSetting(",
-                                                             "plan.finalize()"};
+                                                             "plan.finalize()",
+                                                             "Kernel cache is only supported with dynamic shape"};
     return reason == "status" || reason == "true" ||
            std::ranges::any_of(starts, [&](auto start) { return reason.starts_with(start); });
 }

@@ -116,9 +116,11 @@ std::vector<const Config*> Run::leaders() const
             tied.push_back(config);
         }
     }
-    // Among equals, the default asks the user to change nothing.
-    std::ranges::stable_sort(tied, {}, [byDefault = defaultConfig()](const Config* config) {
-        return std::pair(config->workspace.value_or(0), config != byDefault);
+    // Among equals, the default asks the user to change nothing, and none that was slower than it is called the best.
+    const Config* byDefault = defaultConfig();
+    const double bar = std::ranges::count(tied, byDefault) > 0 ? byDefault->median() : HUGE_VAL;
+    std::ranges::stable_sort(tied, {}, [&](const Config* config) {
+        return std::tuple(config->median() > bar, config->workspace.value_or(0), config != byDefault);
     });
     return tied;
 }

@@ -110,8 +110,8 @@ Headline::Headline(const Run& run) : hasTimings(run.hasTimings())
                                     advice.failure.empty() ? std::optional(advice.after) : std::nullopt});
         }
     }
-    if (byDefault && best) {
-        saving = std::max(0.0, *byDefault - changed.value_or(*best)) *
+    if (asItRan && best) {
+        saving = std::max(0.0, *asItRan - changed.value_or(*best)) *
                  static_cast<double>(run.problem.graph.origin.repeats.value_or(1));
     }
 }

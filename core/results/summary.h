@@ -39,7 +39,7 @@ struct Headline {
     std::optional<double> byDefault;
     std::optional<double> best;
     std::optional<double> changed;
-    double saving = 0; ///< Against the default, over all the calls that the graph's log counted.
+    double saving = 0; ///< Against `asItRan`, over all the calls that the graph's log counted.
 
     std::optional<double> asItRan;
     std::optional<double> converting; ///< The share of that which goes on conversions, if its kernels were traced.

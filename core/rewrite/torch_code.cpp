@@ -1,6 +1,7 @@
 #include "core/rewrite/torch_code.h"
 
 #include "core/base/text.h"
+#include "core/graph/operands.h"
 
 #include <fmt/format.h>
 
@@ -138,6 +139,24 @@ private:
     std::vector<std::string>& m_lines;
 };
 
+/// The type that the change gives to an input of a convolution, matmul or attention, if PyTorch's modules compute in
+/// it.
+std::optional<DataType> newOperandType(const Change& change)
+{
+    for (const auto& entry : change.after->graph.nodes) {
+        for (const Id id : multiplicands(entry.second)) {
+            const TensorFacts& now = change.after->facts.at(id);
+            const auto was = change.before->facts.find(originOf(change, id).from);
+            const bool isUsual =
+                now.type == DataType::Half || now.type == DataType::BFloat16 || now.type == DataType::Float;
+            if (now.isInput && isUsual && was != change.before->facts.end() && was->second.type != now.type) {
+                return now.type;
+            }
+        }
+    }
+    return std::nullopt;
+}
+
 } // namespace
 
 std::string torchName(DataType type)
@@ -162,6 +181,11 @@ std::vector<std::string> torchCodeOf(const Change& change)
             !isCopied) {
             TensorWriter(change, id, lines).write();
         }
+    }
+    if (const auto type = newOperandType(change)) {
+        lines.push_back(fmt::format("# Convert a module whole, with its bias: module.to({})", torchName(*type)));
+        lines.push_back(fmt::format("# Autocast would undo this: give it {}",
+                                    *type == DataType::Float ? "enabled=False" : "dtype=" + torchName(*type)));
     }
     return lines;
 }

@@ -120,7 +120,10 @@ void adopt(paste::Paste found, Input& input)
         Origin& origin = graph.origin;
         origin.target = clues.setup.sm ? fmt::format("sm{}", *clues.setup.sm) : "";
         origin.cudnnVersion = clues.setup.cudnnVersion;
-        origin.suspects = origin.failed ? suspectsFor(clues) : std::vector<Doubt>();
+        // What the reader of the graph knows outweighs what the message suggests.
+        origin.suspects = !origin.failed            ? std::vector<Doubt>()
+                          : origin.suspects.empty() ? suspectsFor(clues)
+                                                    : origin.suspects;
         if (!origin.language && clues.setup.frameworks.contains(paste::Framework::Pygraph)) {
             origin.language = Language::Pygraph;
         } else if (!origin.language && clues.setup.frameworks.contains(paste::Framework::PyTorch)) {
@@ -210,6 +213,7 @@ void readText(const std::string& text, Input& input)
             found.problems.clear();
         }
     }
+    bool hasUnreadCalls = false;
     if (found.graphs.empty() && found.problems.empty()) {
         python::Reading code = python::readCode(text);
         for (Graph& graph : code.graphs) {
@@ -217,6 +221,8 @@ void readText(const std::string& text, Input& input)
         }
         nameByLayers(code.graphs);
         found.graphs = std::move(code.graphs);
+        hasUnreadCalls = !code.problems.empty();
+        code.problems.insert(code.problems.end(), code.notes.begin(), code.notes.end());
         found.warnings.insert(found.warnings.end(), code.problems.begin(), code.problems.end());
         if (found.graphs.empty() && !code.problems.empty() && !found.clues.recognised()) {
             throw Failure(Fault::Input, code.problems.front());
@@ -224,6 +230,7 @@ void readText(const std::string& text, Input& input)
     }
     const bool nothingElse = found.graphs.empty() && !found.clues.recognised();
     const auto adopted = attempt([&] { adopt(std::move(found), input); });
+    input.hasUnreadGraphs = input.hasUnreadGraphs || hasUnreadCalls;
     // For a file of JSON, the parser's own error has the line and the column.
     orThrow(!adopted && !whole && nothingElse && trimmed(text).starts_with('{') ? Result<>(fail(whole.error()))
                                                                                 : adopted);

@@ -57,7 +57,8 @@ private slots:
         QCOMPARE(reading.graphs.size(), 1U);
         QCOMPARE(reading.graphs[0].origin.layers, (std::vector<std::string>{"a", "b'"}));
         QVERIFY(reading.graphs[0].origin.repeats == 3);
-        VERIFY_CONTAINS(str(reading.problems.at(0)), "Left out: depthwise.");
+        VERIFY_CONTAINS(str(reading.notes.at(0)), "Left out: depthwise.");
+        QVERIFY(reading.problems.empty());
     }
 
     void theLayoutIsTheOneThatPyTorchSuggests_data()
@@ -162,6 +163,47 @@ private slots:
         VERIFY_CONTAINS(str(describeLayer({reading.graphs[0]})), "1x4x33x33 f16 NCHW, filter 8x4x3x3, stride 2");
         VERIFY_CONTAINS(str(describeLayer({reading.graphs[1]})), "1x8x8x8 f16");
         VERIFY_CONTAINS(str(reading.problems.at(0)), "line 7 was not read");
+    }
+
+    void noCallIsLostInSilence_data()
+    {
+        QTest::addColumn<QString>("code");
+        QTest::addColumn<QString>("warning");
+        QTest::newRow("a module") << "mha = nn.MultiheadAttention(64, 8).half()\nmha(query=x, key=x, value=x)"
+                                  << "line 4 was not read";
+        QTest::newRow("in a sequence") << "nn.Sequential(nn.TransformerEncoderLayer(64, 8))(x)" << "attention modules";
+        QTest::newRow("channels") << "nn.Conv2d(64, 8, 3).half()(x)"
+                                  << "the input has 8 channels, and the weight of conv2d takes 64.";
+        QTest::newRow("heads") << "k = torch.randn(2, 2, 16, 64).half()\nF.scaled_dot_product_attention(x, k, k)"
+                               << "needs enable_gqa=True.";
+    }
+
+    void noCallIsLostInSilence()
+    {
+        QFETCH(QString, code);
+        QFETCH(QString, warning);
+        const std::string start = "x = torch.randn(2, 8, 16, 64).half()\nnn.Conv2d(8, 8, 3).half()(x)\n";
+        QVERIFY(!orThrow(readInput(start, "code")).hasUnreadGraphs);
+        const Input input = orThrow(readInput(start + code.toStdString(), "code"));
+        QVERIFY(input.document.graphs.size() == 1 && input.hasUnreadGraphs);
+        VERIFY_CONTAINS(str(input.warnings.at(0)), warning);
+    }
+
+    void aFrozenLayerHasNoWeightGradient()
+    {
+        const QStringList layers = layersIn("net = nn.Conv2d(8, 8, 3).requires_grad_(False)\n"
+                                            "net(torch.randn(2, 8, 9, 9, requires_grad=True)).sum().backward()");
+        QVERIFY(layers.size() == 2 && layers[1].startsWith("conv_dgrad"));
+    }
+
+    void attentionInF32IsBlamedOnItsType()
+    {
+        const Input input =
+            orThrow(readInput("q = torch.randn(2, 8, 128, 64)\nF.scaled_dot_product_attention(q, q, q)\n"
+                              "RuntimeError: No available kernel. Aborting execution.",
+                              "code"));
+        VERIFY_CONTAINS(str(input.document.graphs.at(0).origin.suspects.at(0).message),
+                        "only attention in f16 or bf16");
     }
 
     void readsBackTheListingOfEveryExample()

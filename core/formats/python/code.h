@@ -9,6 +9,7 @@ inline constexpr std::size_t maxCodeBytes = std::size_t{1} << 20U;
 struct Reading {
     std::vector<Graph> graphs;         ///< The distinct ones.
     std::vector<std::string> problems; ///< A sentence for each call that makes a graph, and could not be followed.
+    std::vector<std::string> notes;    ///< About calls that are left out because they make none.
 };
 
 /// The convolutions and attention of PyTorch code, and the graphs of cudnn.pygraph code, anywhere in a text. The code

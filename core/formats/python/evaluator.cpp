@@ -54,7 +54,7 @@ Reading Evaluator::finish()
         }
     }
     if (!torch.layersWithoutCudnn.empty()) {
-        reading.problems.push_back(fmt::format(
+        reading.notes.push_back(fmt::format(
             "PyTorch has its own kernel for these depthwise convolutions, unless they are channels-last. Left out: {}.",
             listed(torch.layersWithoutCudnn, 4)));
     }
@@ -194,12 +194,16 @@ Value Evaluator::call(const Expression& expression)
         assign(function.parts[0], result.value_or(Value()));
     }
     const bool losesGraph = !result && (addsToGraph ? m_lost.insert(handle->graph).second
-                                                    : (layer && method.empty() && (*layer)->convolves()) ||
+                                                    : (layer && method.empty() && (*layer)->makesGraph()) ||
                                                           (symbol && TorchCalls::makesGraph(name)));
     if (constexpr std::size_t most = 10; losesGraph && m_problems.size() < most) {
-        std::string problem = fmt::format(
-            "The call in line {} was not read: {}. `opscope record` takes the graphs from the running program.", line,
-            result.error().message);
+        const Error& error = result.error();
+        std::string problem =
+            error.fault == Fault::Refused && !addsToGraph
+                ? fmt::format("The call in line {} never reaches cuDNN: {}.", line, error.message)
+                : fmt::format("The call in line {} was not read: {}. `opscope record` takes the graphs from the "
+                              "running program.",
+                              line, error.message);
         std::erase(m_problems, problem);
         m_problems.push_back(std::move(problem));
     }

@@ -6,6 +6,8 @@
 #include "core/formats/recording_layout.h"
 #include "core/graph/edit.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -16,6 +18,12 @@ bool isConvolutionName(const std::string& function)
 {
     return isAnyOf(function,
                    {"conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d", "conv_transpose3d"});
+}
+
+/// For the lower-case name of a module.
+bool holdsAttention(const std::string& name)
+{
+    return name == "multiheadattention" || name.starts_with("transformer");
 }
 
 std::size_t axesOf(const std::string& function)
@@ -148,10 +156,12 @@ TorchTensor pooled(const Arguments& arguments)
 
 } // namespace
 
-bool Layer::convolves() const
+bool Layer::makesGraph() const
 {
-    return isConvolutionName(function) ||
-           std::ranges::any_of(children, [](const auto& child) { return isConvolutionName(child->function); });
+    const auto does = [](const Layer& layer) {
+        return isConvolutionName(layer.function) || holdsAttention(layer.function);
+    };
+    return does(*this) || std::ranges::any_of(children, [&](const auto& child) { return does(*child); });
 }
 
 void TorchCalls::setOnLayer(Layer& layer, const std::string& name, const Value& value)
@@ -196,11 +206,12 @@ Value TorchCalls::convolve(const std::string& function, const Arguments& argumen
     const bool lacksBatch = x.size() == axes + 1;
     x.insert(x.begin(), lacksBatch ? 1 : 0, 1);
     if (x.size() != axes + 2 || weight.dims.size() != axes + 2) {
-        throw Failure(Fault::Input, "the tensors have the wrong number of dims for " + function);
+        throw Failure(Fault::Refused, "the tensors have the wrong number of dims for " + function);
     }
     Window window(arguments, axes, transposed);
-    if (x[1] != (transposed ? weight.dims[0] : weight.dims[1] * window.groups)) {
-        throw Failure(Fault::Input, "the input's channels do not fit the weight of " + function);
+    if (const auto wanted = transposed ? weight.dims[0] : weight.dims[1] * window.groups; x[1] != wanted) {
+        throw Failure(Fault::Refused, fmt::format("the input has {}, and the weight of {} takes {}",
+                                                  counted(x[1], "channel"), function, wanted));
     }
     padFirst(x, weight.dims, window, arguments);
     const Shape y = resultDims(x, weight.dims, window, transposed);
@@ -260,7 +271,12 @@ Value TorchCalls::attend(const Arguments& arguments)
                               cast(arguments.at("value", 2).tensor())};
     const TorchTensor& q = operands[0];
     if (std::ranges::any_of(operands, [](const TorchTensor& each) { return each.dims.size() != 4; })) {
-        throw Failure(Fault::Input, "PyTorch gives cuDNN only attention whose tensors have 4 dims");
+        throw Failure(Fault::Refused, "PyTorch gives cuDNN only attention whose tensors have 4 dims");
+    }
+    if (const Value* grouped = arguments.find("enable_gqa");
+        operands[1].dims[1] != q.dims[1] && !(grouped && grouped->truth())) {
+        throw Failure(Fault::Refused, fmt::format("the query has {} and the key has {}, which needs enable_gqa=True",
+                                                  counted(q.dims[1], "head"), operands[1].dims[1]));
     }
     TorchTensor result = packedTensor({q.dims[0], q.dims[1], q.dims[2], operands[2].dims[3]}, q.type);
     result.strides = packedStridesLike(result.dims, q.dims, q.strides);
@@ -268,6 +284,12 @@ Value TorchCalls::attend(const Arguments& arguments)
     const auto pass = [&](const std::string& operation) {
         Graph graph = newGraph(q.type);
         graph.options = {};
+        if (info(q.type).bytes != 2) {
+            const std::string rule =
+                "PyTorch gives cuDNN only attention in f16 or bf16, and this is " + name(q.type) + ".";
+            graph.origin.guess(rule + " This is the graph that cuDNN would get.");
+            graph.origin.suspects = {{"framework-type", rule, "Convert the tensors, or use autocast."}};
+        }
         const Id node = edit::addNode(graph, *findOperation(operation));
         const auto set = [&](const char* name, const Attribute& value) {
             edit::changeAttribute(graph, node, name, value);
@@ -354,7 +376,7 @@ Value TorchCalls::makeLayer(const std::string& name, const Arguments& arguments)
     } else if (name.starts_with("BatchNorm") ||
                isAnyOf(name, {"ReLU", "LeakyReLU", "GELU", "SiLU", "Dropout", "Identity", "Sigmoid", "Tanh"})) {
         layer->function = "clone";
-    } else {
+    } else if (!holdsAttention(layer->function)) {
         return {};
     }
     return {layer};
@@ -409,14 +431,26 @@ Value TorchCalls::callLayer(const std::shared_ptr<Layer>& layer, const std::stri
 {
     const auto layers = layer->function.empty() ? layer->children : std::vector{layer};
     if (method.empty() || method == "forward") {
-        Value value = arguments.at("input", 0);
+        const Value* input = arguments.find("input", 0);
+        Value value = input ? *input : Value();
         for (const auto& each : layers) {
+            if (holdsAttention(each->function)) {
+                throw Failure(Fault::Input, "OpScope does not look inside PyTorch's attention modules");
+            }
             value = callFunction(each->function, {{value}, each->settings.named});
         }
         return value;
     }
     if (layer->function.empty() && (method == "append" || method == "add_module") && !arguments.positional.empty()) {
         append(*layer, arguments.positional.back());
+        return {layer};
+    }
+    if (method == "requires_grad_") {
+        for (const auto& each : layers) {
+            if (const Value* weight = each->settings.find("weight"); weight && weight->as<TorchTensor>()) {
+                each->settings.named["weight"] = callMethod(weight->tensor(), method, arguments);
+            }
+        }
         return {layer};
     }
     const auto conversion = attempt([&] { return Conversion::of(method, arguments); });

@@ -10,10 +10,11 @@ struct Layer {
     Arguments settings;   ///< Named, with the weight among them.
     std::vector<std::shared_ptr<Layer>> children;
 
-    [[nodiscard]] bool convolves() const;
+    [[nodiscard]] bool makesGraph() const;
 };
 
-/// Follows calls to PyTorch, and collects the graphs that it would give cuDNN.
+/// Follows calls to PyTorch, and collects the graphs that it would give cuDNN. A call that PyTorch itself would keep
+/// from cuDNN throws Fault::Refused.
 class TorchCalls {
 public:
     /// Whether a failure to follow this function loses a graph.
