@@ -114,12 +114,6 @@ class Trial:
         figures["winners"] = winners()
         return figures
 
-    def measure_budgets(self, figures: Json) -> Json:
-        return {
-            "bench_long": self.bench("--total", "240"),
-            "bench_short": self.bench("--total", str(figures["cudnn_benchmark"]["first_s"])),
-        }
-
 
 def saving(totals: Json) -> float:
     return float(totals["as_it_ran_us"] - totals["with_winners_us"])
@@ -179,9 +173,11 @@ def main() -> None:
         if not kept.exists():
             kept.write_text(json.dumps(trial.measure_other() if name in OTHER_PROGRAMS else trial.measure()))
         figures = json.loads(kept.read_text())
-        if name in WITH_LONG_RUN and "bench_long" not in figures and not options.no_long_run:
-            figures |= trial.measure_budgets(figures)
-            kept.write_text(json.dumps(figures))
+        if name in WITH_LONG_RUN and not options.no_long_run:
+            for key, total in (("bench_short", figures["cudnn_benchmark"]["first_s"]), ("bench_long", 240)):
+                if key not in figures:
+                    figures[key] = trial.bench("--total", str(total))
+                    kept.write_text(json.dumps(figures))
         print(json.dumps(figures), flush=True)
         missed += misses(figures)
         if name in MODELS:

@@ -11,7 +11,8 @@ namespace {
 
 void printComparison(const Comparison& comparison, bool all)
 {
-    printLine("Before: " + comparison.before + "\nAfter:  " + comparison.after + "\n");
+    printLine("Before: " + comparison.before + "\nAfter:  " + comparison.after + "\n" +
+              (comparison.totals.empty() ? "" : comparison.totals + "\n"));
     Table table({"Graph", "Trend", ">Default µs", ">After", ">Change", ">Best µs", ">After", ">Change"});
     for (const Difference& graph : comparison.graphs) {
         auto notes = graph.remarks;

@@ -24,6 +24,7 @@ Json headlineToJson(const Headline& headline)
     }
     return {{"timed", headline.hasTimings},
             {"checked", headline.isChecked},
+            {"disturbed", headline.isDisturbed},
             {"default_us", jsonOrNull(headline.byDefault)},
             {"as_it_ran_us", jsonOrNull(headline.asItRan)},
             {"fastest_us", jsonOrNull(headline.best)},
@@ -45,6 +46,7 @@ Headline readHeadline(const JsonView& json)
     headline.saving = json["saving_us"].number();
     headline.bestTag = json.text("fastest", "");
     headline.isChecked = json.flag("checked");
+    headline.isDisturbed = json.flag("disturbed");
     headline.asItRan = findAmount(json, "as_it_ran_us");
     headline.converting = findAmount(json, "converting");
     headline.changeTitle = json.text("change", "");

@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "core/graph/identity.h"
 #include "core/results/statistics.h"
+#include "core/results/totals.h"
 
 #include <fmt/format.h>
 
@@ -17,18 +18,35 @@ const Config* twinIn(const Run& run, const Config& config)
     return found == run.configs.end() ? nullptr : &*found;
 }
 
-/// A config that only one run's search came upon says nothing of the other run.
+/// A config that only one run's search came upon, or that one run gave up, says nothing of the other run.
 const Config* comparableBest(const Run& run, const Run& other)
 {
+    const bool gaveUp = other.complete && other.hasTimings();
     const Config* best = nullptr;
+    const Config* quickest = nullptr;
     for (const auto& config : run.configs) {
         const Config* twin = twinIn(other, config);
-        const bool fair = config.proposer == Proposer::Heuristics || (twin && twin->status != Status::Listed);
-        if (run.mayWin(config) && fair && (!best || isQuicker(config, *best))) {
-            best = &config;
+        const bool wasTried = twin && twin->status != Status::Listed;
+        if (run.mayWin(config) && (wasTried || (config.proposer == Proposer::Heuristics && !(twin && gaveUp)))) {
+            best = !best || isQuicker(config, *best) ? &config : best;
+            quickest = !quickest || config.median() < quickest->median() ? &config : quickest;
         }
     }
-    return best;
+    // The final's places may all have gone to configs that the other run lacks.
+    return best && isClearlySlower(best->median(), quickest->median()) ? quickest : best;
+}
+
+/// Empty unless both have several graphs and times.
+std::string compareTotals(const std::vector<Run>& before, const std::vector<Run>& after)
+{
+    const Totals was(before);
+    const Totals is(after);
+    if (before.size() < 2 || after.size() < 2 || was.untimed + is.untimed > 0) {
+        return {};
+    }
+    return fmt::format("cuDNN's time per step went from {} to {} as it ran, and from {} to {} with the winners.",
+                       formatDuration(was.asItRan), formatDuration(is.asItRan), formatDuration(was.withWinners),
+                       formatDuration(is.withWinners));
 }
 
 Pairing pairOf(const Config* before, const Config* after)
@@ -178,7 +196,7 @@ std::string Comparison::describeCounts() const
 Comparison compare(const std::vector<Run>& before, const std::vector<Run>& after, double threshold)
 {
     Comparison result{before.empty() ? "" : before.front().environment.describe(),
-                      after.empty() ? "" : after.front().environment.describe()};
+                      after.empty() ? "" : after.front().environment.describe(), compareTotals(before, after)};
     std::multimap<std::string, const Run*> unpaired;
     for (const Run& run : before) {
         unpaired.emplace(graphId(run.problem), &run);

@@ -40,6 +40,7 @@ struct Difference {
 struct Comparison {
     std::string before; ///< The GPU and the cuDNN.
     std::string after;
+    std::string totals; ///< A sentence about whole models, which holds even where a change has left no graph alike.
     std::vector<Difference> graphs; ///< Regressions first.
 
     [[nodiscard]] bool regressed() const;

@@ -51,8 +51,11 @@ std::string Standings::describe(const Config& config) const
                        : findKnownFault(m_run->problem, config.key, m_run->environment.cudnnVersion)
                            ? ", known fault"
                            : ", lower precision";
-    return statuses.name(config.status) + flaw + (&config == byDefault ? ", default" : "") +
-           (&config == ran ? ", the program's" : "") +
+    // Its row stands above the winner's, which needs a reason.
+    const bool seemsQuicker =
+        best && best->finalist && !config.finalist && m_run->mayWin(config) && config.median() < best->median();
+    return statuses.name(config.status) + (seemsQuicker ? ", only roughly" : "") + flaw +
+           (&config == byDefault ? ", default" : "") + (&config == ran ? ", the program's" : "") +
            (&config == best                            ? ", fastest"
             : std::ranges::count(leaders, &config) > 0 ? ", tied"
                                                        : "");
@@ -86,7 +89,7 @@ std::optional<double> shareConverting(const Config& config)
     return all > 0 ? std::optional(converting / all) : std::nullopt;
 }
 
-Headline::Headline(const Run& run) : hasTimings(run.hasTimings())
+Headline::Headline(const Run& run) : hasTimings(run.hasTimings()), isDisturbed(!run.conditions.warnings().empty())
 {
     const auto timeOf = [](const Config* config) {
         return config && !config->samples.empty() ? std::optional(config->median()) : std::nullopt;

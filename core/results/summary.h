@@ -47,7 +47,8 @@ struct Headline {
     std::string changeTitle;
     std::vector<ModelChange> modelChanges;
     bool hasTimings = false;
-    bool isChecked = false; ///< The best config's results were. No other is given to a program.
+    bool isDisturbed = false; ///< The GPU was shared, throttled or drifting.
+    bool isChecked = false;   ///< The best config's results were. No other is given to a program.
 
     Headline() = default;
     explicit Headline(const Run& run);

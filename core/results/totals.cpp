@@ -54,6 +54,7 @@ Totals::Totals(const std::vector<Part>& parts, std::optional<std::int64_t> given
         const double time = *times.asItRan;
         const double won = times.isChecked ? times.best.value_or(time) : time;
         tuned += times.isChecked ? 1 : 0;
+        disturbed += times.isDisturbed ? 1 : 0;
         traced += times.converting ? 1 : 0;
         asItRan += calls * time;
         withWinners += calls * won;

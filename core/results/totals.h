@@ -28,7 +28,8 @@ struct Totals {
     std::optional<double> withChanges; ///< The best change to the whole model, or else each graph's own best.
     std::optional<double> converting;  ///< The share that goes on conversions, among the graphs that were traced.
     std::size_t traced = 0;
-    std::size_t tuned = 0;       ///< Graphs that have a checked winner.
+    std::size_t tuned = 0; ///< Graphs that have a checked winner.
+    std::size_t disturbed = 0;
     std::size_t untimed = 0;     ///< Graphs that are in none of the times.
     std::vector<Change> changes; ///< The fastest first.
 

@@ -59,7 +59,10 @@ TableCell ConfigTable::cell(const Config& config, ConfigColumn column) const
                    ? timed([](const Statistics& times, const Roofline&) { return times.margin; }, formatMicroseconds)
                    : TableCell();
     case ConfigColumn::Spread:
-        return timed([](const Statistics& times, const Roofline&) { return times.spread(); }, formatMicroseconds);
+        // Fewer samples have no quartiles, and would look the most precise.
+        return config.samples.size() < 4
+                   ? TableCell()
+                   : timed([](const Statistics& times, const Roofline&) { return times.spread(); }, formatMicroseconds);
     case ConfigColumn::Warm:
         return {formatTime(config.warm), config.warm};
     case ConfigColumn::Wall:
@@ -113,7 +116,7 @@ TableColumn describe(GraphColumn column)
     static const std::map<GraphColumn, TableColumn> all{{GraphColumn::Name, {"Graph"}},
                                                         {GraphColumn::Layer, {"Layer"}},
                                                         {GraphColumn::Calls, {"Calls", "", true}},
-                                                        {GraphColumn::Saving, {"To save, µs", "", true}},
+                                                        {GraphColumn::Saving, {"To save on all calls, µs", "", true}},
                                                         {GraphColumn::Default, {"Default µs", "", true}},
                                                         {GraphColumn::Best, {"Best µs", "", true}},
                                                         {GraphColumn::Gain, {"Gain", "", true}},

@@ -31,7 +31,9 @@ bool hasAll(const Layer& layer, const std::vector<std::string>& words)
             ? ""
             : lowered(fmt::format("{} {} {} {} {} {} {}", layer.name, layer.layers, layer.operation, layer.shapes,
                                   cellOf(layer, LayerColumn::Verdict).text, layer.ran, layer.how));
-    return std::ranges::all_of(words, [&](const std::string& word) { return contains(text, word); });
+    return std::ranges::all_of(words, [&](const std::string& word) {
+        return word == verdicts.name(Verdict::Supported) ? layer.verdict == Verdict::Supported : contains(text, word);
+    });
 }
 
 Layer sumOf(const std::vector<Layer>& layers, const std::vector<std::size_t>& members)
@@ -137,7 +139,7 @@ TableColumn describe(LayerColumn column)
           "graph saves beyond that.",
           true}},
         {LayerColumn::Saving, {"Saving", "Per step, against the time as it ran.", true}},
-        {LayerColumn::Calls, {"Calls", "", true}},
+        {LayerColumn::Calls, {"Calls", "In all the steps that were recorded.", true}},
         {LayerColumn::Operation, {"Operation"}},
         {LayerColumn::Shapes, {"Shapes"}},
         {LayerColumn::Verdict, {"Verdict"}},

@@ -1,5 +1,7 @@
 #include "core/workflow/model.h"
 
+#include "core/base/text.h"
+
 #include <algorithm>
 
 namespace opscope {
@@ -97,11 +99,12 @@ ModelOverview Model::overview(const Target& target, const TimingStore& timings) 
     ModelOverview all;
     std::vector<Totals::Part> parts;
     const auto known = evidence(target, timings);
+    std::string timedOn;
     for (const auto& [problem, answer, run] : known) {
         Layer& layer = all.layers.emplace_back(m_current[parts.size()]->layer);
         if (run) {
             layer.verdict = run->verdict;
-            all.place = all.place.empty() ? run->environment.describe() : all.place;
+            timedOn = timedOn.empty() ? run->environment.describe() : timedOn;
         } else if (answer) {
             layer.verdict = answer->verdict;
             layer.reason = answer->reason;
@@ -113,6 +116,10 @@ ModelOverview Model::overview(const Target& target, const TimingStore& timings) 
     }
     all.awaitsChanges = !changes;
     all.totals = Totals(parts);
+    all.place = timedOn.empty() ? all.place : timedOn;
+    if (all.totals.disturbed > 0) {
+        all.place += "; shared or throttled for " + counted(all.totals.disturbed, "graph");
+    }
     for (std::size_t place = 0; place < parts.size(); ++place) {
         all.layers[place].setTimes(parts[place].times,
                                    static_cast<double>(parts[place].weight) / static_cast<double>(all.totals.steps));

@@ -15,7 +15,7 @@ struct ModelOverview {
     std::size_t unanswered = 0;
     std::size_t unexplained = 0;
     bool awaitsChanges = false; ///< So the findings may lack some advice.
-    std::string place;          ///< The GPU and the cuDNN.
+    std::string place;          ///< The GPU and the cuDNN, and whether timing there was disturbed.
 };
 
 /// How many of a model's graphs one target runs.

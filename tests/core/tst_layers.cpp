@@ -47,6 +47,9 @@ private slots:
         };
         QCOMPARE(names({.words = " 3X7x7  stride"}), (QStringList{"conv_1", "conv_wgrad_68"}));
         QCOMPARE(names({.words = "3x7x7", .grouped = true}), (QStringList{"2 graphs", "conv_1", "conv_wgrad_68"}));
+        m_resnet[0].verdict = Verdict::Supported;
+        m_resnet[1].verdict = Verdict::Unsupported;
+        QCOMPARE(names({.words = "supported"}), QStringList{"conv_1"});
         QCOMPARE(names({.words = "3x7x7 wgrad", .grouped = true}), QStringList{"conv_wgrad_68"});
         QCOMPARE(names({.sortedBy = LayerColumn::Name}).mid(8, 2), (QStringList{"conv_9", "conv_10"}));
         const auto byCalls = arrangeLayers(m_resnet, {.sortedBy = LayerColumn::Calls, .descending = true});

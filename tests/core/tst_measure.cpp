@@ -46,6 +46,31 @@ QString trendOf(const Run& before, const Run& after)
 class MeasureTest : public QObject {
     Q_OBJECT
 private slots:
+    void searchesThatWentDifferentWaysShowNoRegression()
+    {
+        const auto found = [](Config config, bool finalist) {
+            config.proposer = Proposer::Search;
+            config.finalist = finalist;
+            return config;
+        };
+        const Run one = runOf({timed("eng1", 1250), found(timed("eng2", 1190), true)});
+        const Run other =
+            runOf({timed("eng1", 1250), found(timed("eng2", 1200), false), found(timed("eng3", 1189), true)});
+        QCOMPARE(trendOf(one, other), "same");
+        const Config givenUp{.key = timed("eng2", 1).key};
+        QCOMPARE(trendOf(runOf({timed("eng1", 1250), timed("eng2", 1100)}), runOf({timed("eng1", 1250), givenUp})),
+                 "same");
+    }
+
+    void twoModelsWithNoGraphInCommonStillCompareByTheirTotals()
+    {
+        const auto model = [](double time, const char* graph) {
+            return std::vector(2, runOf({timed("eng1", time)}, graph));
+        };
+        VERIFY_CONTAINS(str(compare(model(1000, "relu x=2x8x4x4 nchw"), model(600, "relu x=2x8x4x4 nhwc")).totals),
+                        "from 2.00 ms to 1.20 ms as it ran");
+    }
+
     void theIntervalHoldsTheTrueMedianNineteenTimesInTwenty()
     {
         std::mt19937 random(1);
@@ -146,7 +171,8 @@ private slots:
         for (const auto& config : run.configs) {
             places << str(standings.describe(config));
         }
-        QCOMPARE(places, (QStringList{"timed, default", "timed, tied", "timed, fastest", "timed", "wrong", "timed"}));
+        QCOMPARE(places, (QStringList{"timed, default", "timed, tied", "timed, fastest", "timed", "wrong",
+                                      "timed, only roughly"}));
         run.configs[2].notes.numerical = {"DOWN_CONVERT_INPUTS"};
         QCOMPARE(run.fastest()->key.tag(), "eng1");
         run.allowsDownConversion = true;

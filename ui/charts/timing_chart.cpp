@@ -190,8 +190,9 @@ void TimingChart::redraw()
     double shortest = HUGE_VAL;
     for (int rank = first; rank < std::min(first + shown, barCount()); ++rank) {
         drawBar(rank);
-        ticker->addTick(
-            rank, QFontMetrics(canvas().font()).elidedText(m_bars[rank].tag, Qt::ElideMiddle, plotSize().width() / 3));
+        ticker->addTick(rank, QFontMetrics(canvas().font())
+                                  .elidedText(m_bars[rank].tag, Qt::ElideMiddle,
+                                              plotSize().width() * (plotSize().width() > 700 ? 45 : 33) / 100));
         longest = std::max(longest, m_bars[rank].upper);
         shortest = std::min(shortest, m_bars[rank].lower);
     }

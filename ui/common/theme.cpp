@@ -27,6 +27,13 @@ class Style : public QProxyStyle {
 public:
     Style() : QProxyStyle("Fusion") {}
 
+    /// Fusion's own popup lists every item at once, and runs off the screen. A style sheet would freeze the palette.
+    int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
+                  QStyleHintReturn* answer) const override
+    {
+        return hint == SH_ComboBox_Popup ? 0 : QProxyStyle::styleHint(hint, option, widget, answer);
+    }
+
     void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
                        const QWidget* widget) const override
     {

@@ -22,9 +22,10 @@ ComparisonDialog::ComparisonDialog(const Comparison& comparison, QWidget* parent
     setWindowTitle(tr("Comparison"));
     auto* summary = new Banner(false);
     summary->setObjectName("comparisonSummary");
-    summary->say(
-        comparison.passes() ? Banner::Tone::Good : Banner::Tone::Bad, qs(comparison.describeCounts()),
-        tr("Before, from the file: %1\nAfter, in the window: %2").arg(qs(comparison.before), qs(comparison.after)));
+    summary->say(comparison.passes() ? Banner::Tone::Good : Banner::Tone::Bad, qs(comparison.describeCounts()),
+                 tr("Before, from the file: %1\nAfter, in the window: %2\n%3")
+                     .arg(qs(comparison.before), qs(comparison.after), qs(comparison.totals))
+                     .trimmed());
 
     auto* table =
         new PlainTable({tr("Graph"), tr("Trend"), ">" + tr("Default µs"), ">" + tr("Default after"), ">" + tr("Change"),

@@ -72,8 +72,6 @@ LayerBar::LayerBar(EditorDocument& document)
     m_chooser->setAccessibleName(tr("Graph"));
     m_chooser->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
     m_chooser->setMaximumWidth(760);
-    // Without this, Fusion lists every graph at once, and runs off the screen.
-    m_chooser->setStyleSheet("combobox-popup: 0");
     m_chooser->setMaxVisibleItems(24);
     auto* row = new QHBoxLayout(this);
     row->setContentsMargins(4, 3, 6, 3);

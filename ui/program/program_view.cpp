@@ -169,7 +169,8 @@ void ProgramView::showFigures()
     const auto supported = count(Verdict::Supported);
     const auto unknown = count(Verdict::Unknown);
     const auto refused = count(Verdict::Unsupported) + count(Verdict::Invalid);
-    const bool isTimed = totals.asItRan > 0;
+    // The time of the few layers that a change has left as they were is not that of a step.
+    const bool isTimed = totals.asItRan > 0 && totals.untimed <= 9 * (all.layers.size() - totals.untimed);
     const auto figure = [&](const QString& title, std::optional<double> time, const QString& otherwise,
                             QColor Theme::* colour) {
         return isTimed && time > 0 ? HeadlineView::Figure{title, qs(formatDuration(*time)),
@@ -194,13 +195,18 @@ void ProgramView::showFigures()
           isTimed ? qs(formatDuration(totals.asItRan)) : QString(),
           !isTimed             ? (m_graph.target().gpu ? tr("not timed yet") : tr("needs a GPU"))
           : totals.untimed > 0 ? tr("without %1 untimed").arg(totals.untimed)
+          : totals.steps > 1   ? tr("%1 steps recorded").arg(totals.steps)
                                : QString(),
           &Theme::accent},
-         figure(tr("With the winners"), totals.tuned > 0 ? std::optional(totals.withWinners) : std::nullopt,
-                tr("none checked yet"), &Theme::good),
+         figure(totals.tuned == 0 || totals.tuned + totals.untimed == all.layers.size()
+                    ? tr("With the winners")
+                    : tr("With the winners of %1").arg(qs(counted(totals.tuned, "graph"))),
+                totals.tuned > 0 ? std::optional(totals.withWinners) : std::nullopt, tr("none checked yet"),
+                &Theme::good),
          figure(tr("With changes"), totals.withChanges, hasChanges ? tr("none gains") : tr("none known"),
                 &Theme::doubt),
-         {tr("Converting layouts"), totals.converting ? tr("%1 %").arg(qRound(100 * *totals.converting)) : QString(),
+         {tr("Converting layouts"),
+          isTimed && totals.converting ? tr("%1 %").arg(qRound(100 * *totals.converting)) : QString(),
           !isTimed                            ? QString()
           : !totals.converting                ? tr("not traced")
           : totals.traced < all.layers.size() ? tr("in %1").arg(qs(counted(totals.traced, "graph")))
