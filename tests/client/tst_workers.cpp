@@ -120,7 +120,7 @@ private slots:
         QTest::newRow("dies") << "echo out of cheese >&2; exit 7" << "exited with status 7: out of cheese";
         QTest::newRow("stranger") << "echo hello; cat" << "not an OpScope worker";
         QTest::newRow("version") << R"(echo '{"protocol": 99}'; cat)" << "protocol 99";
-        QTest::newRow("garbled") << R"(echo '{"protocol": 2}'; read x; echo '{'; cat)" << "garbled";
+        QTest::newRow("garbled") << R"(echo '{"protocol": 3}'; read x; echo '{'; cat)" << "garbled";
     }
 
     void explainsAWorkerThatCannotServe()

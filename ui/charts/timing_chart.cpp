@@ -49,6 +49,7 @@ void TimingChart::setRun(const Run& run)
                 .isWrong = config.status == Status::Wrong,
                 .isFinalist = config.finalist,
                 .remark = qs(standings.describe(config)).remove("timed, ").remove("timed")};
+        bar.remark.replace("default, the program's", "default");
         bar.remark += bar.isBest && !bar.isDefault ? gainOf(bar.median) : QString();
         if (fold.size() > 1) {
             std::vector<std::string> others;

@@ -287,7 +287,7 @@ void ResultsPanel::refresh()
     // The longest list of knobs would push the descriptions out of sight.
     constexpr int knobsColumn = 2;
     m_engineTable->setColumnWidth(knobsColumn, std::min(m_engineTable->columnWidth(knobsColumn), 320));
-    if (constexpr int widestTag = 250; hasTimings) {
+    if (const int widestTag = std::max(250, m_configTable->width() * 36 / 100); hasTimings) {
         // The longest tag would push the figures out of sight.
         m_configTable->setColumnWidth(ConfigModel::Tag,
                                       std::min(m_configTable->columnWidth(ConfigModel::Tag), widestTag));
