@@ -120,7 +120,7 @@ def saving(totals: Json) -> float:
 
 
 def misses(figures: Json) -> list[str]:
-    default, winners, bench = figures["default"], figures["winners"], figures["bench"]
+    default, winners = figures["default"], figures["winners"]
     goals = {"the losses agree to 1 %": abs(winners["loss"] - default["loss"]) <= 0.01 * abs(default["loss"])}
     if figures["model"] in OTHER_PROGRAMS:
         goals["it runs with winners"] = any(re.match(r"opscope: [1-9]\d* of", line) for line in winners["said"])
