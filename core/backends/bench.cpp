@@ -266,6 +266,7 @@ void Bench::verifyOnWideData(std::vector<Entry>& entries, protocol::Reply& reply
 
 void Bench::chooseBaseline(const protocol::Stage& stage, protocol::Reply& reply)
 {
+    startCheckers(stage.notes);
     Config config;
     if (auto first = checker().hasBaseline() ? std::nullopt : tryPrepare({.stages = {stage}}, config)) {
         m_runner(config, [&] { verify(*first, 1, reply); });
@@ -331,11 +332,11 @@ void Bench::answer(const protocol::Request& request, protocol::Reply& reply)
     const bool checks = checking && checking->enabled;
     const auto trials = request.trials();
     checking ? prepare(request.problem) : useBuffersOf(request.problem);
-    if (checks && (!screening || screening->checkBelow != 0 || checking->baseline)) {
-        startCheckers(trials.front().stages.front().notes);
-    }
     if (checks && checking->baseline) {
         chooseBaseline(*checking->baseline, reply);
+    }
+    if (checks && !trials.empty() && (!screening || screening->checkBelow != 0)) {
+        startCheckers(trials.front().stages.front().notes);
     }
     reply.configs.resize(trials.size());
     std::vector<Entry> ready;
