@@ -74,10 +74,10 @@ private:
         const auto ask = [&](const protocol::Request& made) { return m_roles.timer->ask(made, m_stop); };
         if (m_options.earlier) {
             Run run = *m_options.earlier;
-            if (Answer answer =
-                    engines && run.engines.empty() ? ask(m_request.with(protocol::ListEngines{})) : Answer();
-                answer && run.engines.empty()) {
-                run.engines = std::move(answer->engines);
+            if (engines && run.engines.empty()) {
+                if (Answer answer = ask(m_request.with(protocol::ListEngines{}))) {
+                    run.engines = std::move(answer->engines);
+                }
             }
             return run;
         }
@@ -403,8 +403,7 @@ private:
             const Config* winner = m_recorder->run().fastest();
             m_complete = m_complete && (!winner || std::ranges::any_of(m_recorder->run().configs, &Config::finalist));
         }
-        const std::vector<Config> traced = toTrace();
-        if (m_options.kernels && !traced.empty()) {
+        if (const auto traced = m_options.kernels ? toTrace() : std::vector<Config>(); !traced.empty()) {
             const Answer answer = m_roles.tracer->ask(m_request.with(protocol::Trace{trialsOf(traced)}), m_stop);
             m_recorder->recordKernels(traced, answer);
         }

@@ -4,7 +4,6 @@
 #include "core/profile/search.h"
 
 #include <algorithm>
-#include <ranges>
 
 namespace opscope {
 namespace {
@@ -85,10 +84,13 @@ bool isGivenUp(const Run& run, const Config& config, double patience, const std:
 std::set<std::int64_t> hopelessEngines(const Run& run, const std::vector<Run>& others)
 {
     const auto kind = kindOf(run.problem);
+    if (!kind) {
+        return {};
+    }
     std::map<std::int64_t, std::vector<double>> leastLags;
     for (const Run& other : others) {
         const auto lags = lagsOf(other);
-        if (kind && lags.size() > 1 && kindOf(other.problem) == kind) {
+        if (lags.size() > 1 && kindOf(other.problem) == kind) {
             for (const auto& [engine, own] : lags) {
                 leastLags[engine].push_back(std::ranges::min(own));
             }

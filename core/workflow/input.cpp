@@ -121,9 +121,11 @@ void adopt(paste::Paste found, Input& input)
         origin.target = clues.setup.sm ? fmt::format("sm{}", *clues.setup.sm) : "";
         origin.cudnnVersion = clues.setup.cudnnVersion;
         // What the reader of the graph knows outweighs what the message suggests.
-        origin.suspects = !origin.failed            ? std::vector<Doubt>()
-                          : origin.suspects.empty() ? suspectsFor(clues)
-                                                    : origin.suspects;
+        if (!origin.failed) {
+            origin.suspects.clear();
+        } else if (origin.suspects.empty()) {
+            origin.suspects = suspectsFor(clues);
+        }
         if (!origin.language && clues.setup.frameworks.contains(paste::Framework::Pygraph)) {
             origin.language = Language::Pygraph;
         } else if (!origin.language && clues.setup.frameworks.contains(paste::Framework::PyTorch)) {

@@ -42,8 +42,8 @@ public:
                 tune(*run, std::min(scope, SearchScope::Heuristics), std::min(left(), defaultBudget), false);
             }
         }
-        for (Run* run : m_benchmark.options.kernels ? byStake() : std::vector<Run*>()) {
-            if (left() > Seconds()) {
+        for (Run* run : byStake()) {
+            if (m_benchmark.options.kernels && left() > Seconds()) {
                 ProfileOptions options = optionsFor(run->problem, SearchScope::Asked);
                 options.kernels = true;
                 goOn(*run, options);
